@@ -2,12 +2,15 @@
 
 from multiprocessing import Pool
 
-from hedgerow.engine.catalog import discover
-from hedgerow.engine.lineup import Lineup
+from hedgerow.catalog import discover
+from hedgerow.engine.engine import compile_kernels
+from hedgerow.engine.learners.selection import Learners
+from hedgerow.kafka.kafka_python.framing import compiled_framing
 
 
 def compile_learner(name: str) -> None:
-    Lineup(name).compile()
+    compile_kernels(Learners(name))
+    compiled_framing()
 
 
 if __name__ == "__main__":

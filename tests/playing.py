@@ -3,18 +3,17 @@
 import json
 
 from hedgerow.engine.engine import Engine
+from hedgerow.engine.learners.selection import Learners
 from hedgerow.engine.limits import Limits
-from hedgerow.engine.lineup import Lineup
-from hedgerow.engine.snapshot import summarize
+from hedgerow.engine.state.summary import summarize
 
 # At this rate a loss of 1 halves a weight, so expected values can be worked out on paper.
 HALVING = "hedge:eta=0.6931471805599453"
 
 
 def engine_for(learner=HALVING, shadows=(), patterns=None, snapshots=None, **limits):
-    engine = Engine(Lineup(learner, shadows, patterns), Limits(**limits))
-    for key, snapshot in (snapshots or {}).items():
-        engine.restore(key, snapshot)
+    engine = Engine(Learners(learner, shadows, patterns), Limits(**limits))
+    engine.takeovers = [*filter(None, (engine.restore(*stored) for stored in (snapshots or {}).items()))]
     return engine
 
 

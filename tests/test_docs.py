@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from hedgerow.engine.catalog import discover
-from hedgerow.engine.kernel import layout
+from hedgerow.catalog import discover
 from hedgerow.engine.messages import Decision, Message, Reason
+from hedgerow.engine.state import snapshot
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
@@ -94,6 +94,6 @@ def test_the_plugin_tutorial_shows_the_example_as_it_is():
     assert ("python", (ROOT / "plugins/example/hedgerow_regret_matching.py").read_text()) in blocks("plugins.md")
 
 
-def test_the_snapshot_page_numbers_the_cells_as_the_code_does():
-    cells = re.findall(r"^\| (\d+) \| `([A-Z_]{3,})` \|", text("snapshots.md"), re.MULTILINE)
-    assert [int(index) for index, _ in cells] == [getattr(layout, name) for _, name in cells] == [*range(layout.CELLS)]
+def test_the_snapshot_page_lists_the_ledger_in_its_stored_order():
+    ledger = text("snapshots.md").partition("## The ledger")[2].partition("## Format 1")[0]
+    assert tuple(re.findall(r"^\| `([a-z_]+)` \|", ledger, re.MULTILINE)) == snapshot.FLOATS + snapshot.VECTORS

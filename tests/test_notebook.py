@@ -31,8 +31,10 @@ def test_an_arrays_columns_are_the_awake_actions_in_their_listed_order():
 @pytest.mark.parametrize(
     ("attempt", "cause"),
     [
-        (lambda s: s.update([0, math.inf]), "infinite"),
-        (lambda s: s.update({"a": np.float32("inf")}), "infinite"),
+        (lambda s: s.update([0, math.inf]), "past the limit"),
+        (lambda s: s.update(np.array([0, -math.inf])), "past the limit"),
+        (lambda s: s.update(np.array([0.0, 1, 2])), "3 values for 2"),
+        (lambda s: s.update({"a": np.float32("inf")}), "past the limit"),
         (lambda s: s.update([True, False]), "bool"),
         (lambda s: s.update([0, object()]), "object"),
         (lambda s: s.send(loses=[0, 1]), "needs one of"),

@@ -6,49 +6,53 @@ D ≤ B + M always, whatever the pool does. Regret is D plus AdaHedge's regret.
 """
 
 import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from hedgerow.sdk import Array, Feedback, Learner, State, compiled, hookimpl
+from hedgerow.sdk import Array, Feedback, Learner, compiled, hookimpl
 from hedgerow.sdk.vectors import dot, extent
-from hedgerow_learners.auto_pool import consult, regroup_pool, start_pool
-from hedgerow_learners.ftrl import follow
+from hedgerow_learners.auto_pool import Pool, pool_step, regroup_pool, start_pool
+from hedgerow_learners.auto_scale import Scale
+from hedgerow_learners.ftrl import FtrlState, ftrl_step
 from hedgerow_learners.hedge import Hedge
-from hedgerow_learners.regularized import SCALARS, VECTORS
 
 _HEDGE = Hedge()
 
-# The vectors are AdaHedge's, its point, then the pool's. The scalars are D, M and t, AdaHedge's, then the pool's.
-DEBT, WIDEST, ROUNDS, HEDGE_SCALARS = range(4)
-POOL_SCALARS = HEDGE_SCALARS + SCALARS
+
+@dataclass
+class AutoState:
+    hedge: FtrlState
+    hedge_point: Array
+    pool: Pool
+    excess: float = 0.0
+    """D."""
+    widest: float = 0.0
+    """M."""
+    rounds: float = 0.0
 
 
 @compiled
-def _parts(state: State) -> tuple[State, Array, State]:
-    vectors, scalars = state
-    hedge = State(vectors[:VECTORS], scalars[HEDGE_SCALARS:POOL_SCALARS])
-    return hedge, vectors[VECTORS], State(vectors[VECTORS + 1 :], scalars[POOL_SCALARS:])
-
-
-@compiled
-def adapt(constants: Array, state: State, feedback: Feedback, x: Array) -> float:
-    (hedge, hedged, pool), scalars, loss = _parts(state), state.scalars, feedback.loss
+def auto_step(constants: Array, state: AutoState, feedback: Feedback, x: Array) -> float:
+    hedged, loss = state.hedge_point, feedback.loss
     width = extent(loss)[1]
-    scalars[DEBT] += dot(x, loss) - dot(hedged, loss)
-    scalars[WIDEST] = max(scalars[WIDEST], width)
-    scalars[ROUNDS] += 1
-    budget = scalars[WIDEST] * math.sqrt(scalars[ROUNDS])
-    bound = follow(constants, hedge, feedback, hedged) + budget + scalars[WIDEST]
+    state.excess += dot(x, loss) - dot(hedged, loss)
+    state.widest = max(state.widest, width)
+    state.rounds += 1
+    budget = state.widest * math.sqrt(state.rounds)
+    bound = ftrl_step(constants, state.hedge, feedback, hedged) + budget + state.widest
 
     # A round in which all actions tie teaches nothing, so it must not wear out a memory either.
     size = max(width, extent(feedback.own_loss)[1])
     if size > 0:
-        consult(pool, feedback, size, hedged, x)
-    if scalars[DEBT] > budget / 2:
-        pull = min(2 * scalars[DEBT] / budget - 1, 1.0)
+        pool_step(state.pool, feedback, size, hedged, x)
+    if state.excess > budget / 2:
+        pull = min(2 * state.excess / budget - 1, 1.0)
         for i in range(len(x)):
             x[i] = (1 - pull) * x[i] + pull * hedged[i]
-    return float(bound)
+    return bound
 
 
 class Auto(Learner):
@@ -61,25 +65,28 @@ class Auto(Learner):
     name = "auto"
     guarantee = "regret ≤ 2Δ + M·(√t + 1), for AdaHedge's Δ and the largest range M of a round"
 
-    step = adapt
+    version = 2
+    step = auto_step
 
     def constants(self) -> Array:
         return _HEDGE.constants()
 
-    def start(self, decision: Array) -> State:
+    def start(self, decision: Array) -> AutoState:
         return self.take_over(decision, decision)
 
-    def take_over(self, first: Array, standing: Array) -> State:
-        hedge, pool = _HEDGE.start(standing), start_pool(first, standing)
-        return State(
-            np.vstack([hedge.vectors, standing, pool.vectors]),
-            np.concatenate([np.zeros(HEDGE_SCALARS), hedge.scalars, pool.scalars]),
-        )
+    def take_over(self, first: Array, standing: Array) -> AutoState:
+        return AutoState(_HEDGE.start(standing), standing, start_pool(first, standing))
 
-    def regroup(self, state: State, kept: int, decision: Array) -> bool:
-        hedge, hedged, pool = _parts.py_func(state)  # type: ignore[attr-defined]
-        _HEDGE.regroup(hedge, kept, hedged)
-        regroup_pool(pool)
+    def migrate(self, version: int, stored: Mapping[str, Any]) -> AutoState:
+        hedge_vectors, (point, *per_action), sketch, sums, points = np.split(stored["vectors"], [3, 7, 13, 22])
+        own, hedge_scalars, scale, (gaps,), *per_member = np.split(stored["scalars"], [3, 10, 14, 15, 24, 33])
+        hedge = _HEDGE.migrate(version, {"vectors": hedge_vectors, "scalars": hedge_scalars})
+        pool: Any = *per_action, sketch, sums, points, *per_member, Scale(*scale), gaps
+        return AutoState(hedge, point, Pool(*pool), *own)
+
+    def regroup(self, state: AutoState, kept: int, decision: Array) -> bool:
+        _HEDGE.regroup(state.hedge, kept, state.hedge_point)
+        regroup_pool(state.pool)
         return False
 
 

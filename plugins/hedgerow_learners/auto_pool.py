@@ -4,15 +4,16 @@ Every loss here is in the unit of `auto_scale`, so squares neither overflow nor 
 """
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from hedgerow.sdk import Array, Feedback, State, compiled
+from hedgerow.sdk import Array, Feedback, compiled
 from hedgerow.sdk.compiled import compiled_apart
 from hedgerow.sdk.leader import mixability_gap
 from hedgerow.sdk.vectors import copy, dot, exp, extent, total
 from hedgerow_learners.auto_newton import RANK, absorb, descend
-from hedgerow_learners.auto_scale import SCALE_SCALARS, rescale
+from hedgerow_learners.auto_scale import Scale, rescale
 
 LEADER, HEDGE, MATCHER, NEWTON = range(4)
 ALL = math.inf
@@ -33,7 +34,7 @@ REACH = (5.0, 2.0)
 MEMBERS = len(RULES[0])
 
 # Steady members come first, and the prior believes them until a restless one has earned its place.
-TRUST = tuple(1 / rank**2 for rank in range(1, MEMBERS + 1))
+MEMBER_PRIOR = tuple(1 / rank**2 for rank in range(1, MEMBERS + 1))
 # A member pays this part of what its move did to the round's price: chasing noise is then a losing game.
 MOVING_FEE = 0.15
 # The part of the curvature that a member pays. With all of it, the best member would beat the best blend.
@@ -41,40 +42,46 @@ CURVATURE_FEE = 1 / 3
 # What is kept each round of the members' records, so that a long calm does not rule out a change.
 KEEP = 1 - 1 / 2000
 # Differences below this many units are rounding.
-BLUR = 1e-10
+ROUNDING = 1e-10
 
-# Members lean towards the centre. It is the prior, but for a while after a takeover.
-PRIOR, CENTRE, RIDGE, SKETCH = range(4)
 CENTRE_MEMORY = 100
-SUMS = SKETCH + RANK
-POINTS = SUMS + MEMBERS
-POOL_VECTORS = POINTS + MEMBERS
-# The scalars: the scale's, Δ, then three for each member.
-GAPS, TABLE = SCALE_SCALARS, SCALE_SCALARS + 1
-WEIGHTS, RECORDS, NOISE, COLUMNS = range(4)
 
 
-def start_pool(prior: Array, decision: Array) -> State:
-    vectors, table = np.zeros((POOL_VECTORS, len(decision))), np.zeros((COLUMNS, MEMBERS))
-    vectors[PRIOR] = prior
-    vectors[CENTRE] = vectors[POINTS:] = decision
-    table[WEIGHTS] = np.array(TRUST) / sum(TRUST)
-    return State(vectors, np.append(np.zeros(TABLE), table))
+@dataclass
+class Pool:
+    prior: Array
+    centre: Array
+    """Members lean towards it. It is the prior, but for a while after a takeover."""
+    ridge: Array
+    sketch: Array
+    sums: Array
+    points: Array
+    """These two have a row a member, and the next three an entry."""
+    weights: Array
+    records: Array
+    noise: Array
+    scale: Scale
+    gaps: float = 0.0
 
 
-def regroup_pool(pool: State) -> None:
+def start_pool(prior: Array, decision: Array) -> Pool:
+    n, weights, zeros = len(decision), np.array(MEMBER_PRIOR) / sum(MEMBER_PRIOR), np.zeros(MEMBERS)
+    sketch, sums, points = np.zeros((RANK, n)), np.zeros((MEMBERS, n)), np.tile(decision, (MEMBERS, 1))
+    return Pool(prior, decision, np.zeros(n), sketch, sums, points, weights, zeros, zeros, Scale())
+
+
+def regroup_pool(pool: Pool) -> None:
     """Sums are relative to what was paid, so a newcomer's zeros are right already. Points must sum to 1 again."""
-    points = pool.vectors[POINTS:]
-    points += BLUR
+    points = pool.points
+    points += ROUNDING
     points /= points.sum(axis=1, keepdims=True)
 
 
 @compiled_apart
-def consult(pool: State, feedback: Feedback, size: float, hedged: Array, x: Array) -> None:
+def pool_step(pool: Pool, feedback: Feedback, size: float, hedged: Array, x: Array) -> None:
     """Teach the members a round of this size, and replace x with their mixture. `hedged` is AdaHedge's next point."""
-    vectors, kind = pool.vectors, int(len(feedback.errors) > 0)
-    table = pool.scalars[TABLE:].reshape(COLUMNS, MEMBERS)
-    unit, shrink = rescale(pool.scalars, size)
+    prior, centre, noise, kind = pool.prior, pool.centre, pool.noise, int(len(feedback.errors) > 0)
+    unit, shrink = rescale(pool.scale, size)
     work, charges = np.zeros((4, len(x))), np.empty(MEMBERS)
     loss, own_loss, bend, scratch = work[0], work[1], work[2], work[3]
     _centre(feedback.loss, unit, x, loss)
@@ -82,35 +89,35 @@ def consult(pool: State, feedback: Feedback, size: float, hedged: Array, x: Arra
     if kind:
         _bend(feedback.errors, alone, x, bend, scratch)
     for i in range(len(x)):
-        vectors[CENTRE, i] += (vectors[PRIOR, i] - vectors[CENTRE, i]) / CENTRE_MEMORY
+        centre[i] += (prior[i] - centre[i]) / CENTRE_MEMORY
 
     for k in range(MEMBERS):
         rule, keep = RULES[kind][k], shrink * (1 - 1 / MEMORIES[kind][k])
-        sums, point = vectors[SUMS + k], vectors[POINTS + k]
+        sums, point = pool.sums[k], pool.points[k]
         price, offset = dot(point, loss), dot(point, bend) if kind else 0.0
         if rule == LEADER:
-            table[NOISE, k] = keep**2 * table[NOISE, k] + _variance(point, own_loss, scratch)
-            _lead(sums, keep, own_loss, SOFTNESS[kind] * math.sqrt(table[NOISE, k]), vectors[CENTRE], point)
+            noise[k] = keep**2 * noise[k] + _variance(point, own_loss, scratch)
+            _lead(sums, keep, own_loss, SOFTNESS[kind] * math.sqrt(noise[k]), centre, point)
         elif rule == HEDGE:
             copy(hedged, point)
         elif rule == MATCHER:
             # Regret matching, on the gradient at the member's own point.
             for i in range(len(x)):
                 sums[i] = keep * sums[i] + (loss[i] - price) + 2 * offset * (bend[i] - offset)
-                point[i] = max(-sums[i], 0.0) + BLUR * vectors[CENTRE, i]
+                point[i] = max(-sums[i], 0.0) + ROUNDING * centre[i]
         else:
             for i in range(len(x)):
                 sums[i] = keep * sums[i] + loss[i]
-            absorb(vectors[SKETCH:SUMS], vectors[RIDGE], keep, bend)
-            descend(sums, vectors[SKETCH:SUMS], vectors[RIDGE], point)
+            absorb(pool.sketch, pool.ridge, keep, bend)
+            descend(sums, pool.sketch, pool.ridge, point)
         _normalise(point)
         charges[k] = price + CURVATURE_FEE * offset**2 + MOVING_FEE * abs(dot(point, loss) - price)
 
-    weights = table[WEIGHTS]
-    pool.scalars[GAPS] = _judge(weights, table[RECORDS], pool.scalars[GAPS], KEEP * shrink, REACH[kind], charges)
+    weights = pool.weights
+    pool.gaps = _reweigh(weights, pool.records, pool.gaps, KEEP * shrink, REACH[kind], charges)
     x[:] = 0.0
     for k in range(MEMBERS):
-        weight, point = weights[k], vectors[POINTS + k]
+        weight, point = weights[k], pool.points[k]
         for i in range(len(x)):
             x[i] += weight * point[i]
 
@@ -135,7 +142,7 @@ def _bend(errors: Array, own_loss: float, x: Array, bend: Array, scratch: Array)
     low, high = extent(errors)
     mean = _centre(errors, max(high, -low), x, bend)
     squares = mean**2 + _variance(x, bend, scratch)
-    steepness = math.sqrt(own_loss / squares) if squares > BLUR**2 else 0.0
+    steepness = math.sqrt(own_loss / squares) if squares > ROUNDING**2 else 0.0
     for i in range(len(x)):
         bend[i] *= steepness
 
@@ -153,7 +160,7 @@ def _lead(sums: Array, keep: float, loss: Array, width: float, centre: Array, po
     """Follow the leader and those within `width` of it. The tail keeps the rest in order, should it be absent."""
     for i in range(len(sums)):
         sums[i] = keep * sums[i] + loss[i]
-    best, width = extent(sums)[0], max(width, BLUR)
+    best, width = extent(sums)[0], max(width, ROUNDING)
     for i in range(len(sums)):
         point[i] = centre[i] * (width / (width + (sums[i] - best))) ** 4
 
@@ -166,17 +173,17 @@ def _normalise(x: Array) -> None:
 
 
 @compiled
-def _judge(weights: Array, records: Array, gaps: float, keep: float, reach: float, charges: Array) -> float:
+def _reweigh(weights: Array, records: Array, gaps: float, keep: float, reach: float, charges: Array) -> float:
     """A round of discounted AdaHedge over the members. Returns Δ."""
     least = extent(charges)[0]
     for k in range(MEMBERS):
         charges[k] -= least
         records[k] = keep * records[k] + charges[k]
-    gap = mixability_gap(weights, charges, max(keep * gaps / reach, BLUR), np.empty(MEMBERS))
+    gap = mixability_gap(weights, charges, max(keep * gaps / reach, ROUNDING), np.empty(MEMBERS))
     gaps = keep * gaps + (dot(weights, charges) if math.isnan(gap) else gap)
-    best, tau = extent(records)[0], max(gaps / reach, BLUR)
+    best, tau = extent(records)[0], max(gaps / reach, ROUNDING)
     for k in range(MEMBERS):
         records[k] -= best
-        weights[k] = TRUST[k] * exp(-records[k] / tau)
+        weights[k] = MEMBER_PRIOR[k] * exp(-records[k] / tau)
     _normalise(weights)
     return gaps

@@ -7,26 +7,18 @@ neglected action back for another look.
 """
 
 import math
-from typing import ClassVar
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
-from hedgerow.sdk import Array, Feedback, Learner, State, compiled
+from hedgerow.sdk import Array, Feedback, Learner, compiled
 from hedgerow.sdk.compiled import compiled_apart
 from hedgerow.sdk.domains import SIMPLEX, Domain
 from hedgerow.sdk.leader import lead
-from hedgerow.sdk.regularizers import ENTROPY, to_dual
+from hedgerow.sdk.regularizers import ENTROPY, duals_of
 from hedgerow.sdk.vectors import dot, total
-
-LASTING, FORGETFUL, COPIES = range(3)
-
-# The vectors: each action's recent mean loss and its draws, the duals of the prior and of the centre (which differ
-# only after a takeover), then two for each copy.
-MEANS, DRAWS, PRIOR, CENTRE, SUMS = range(5)
-POINTS = SUMS + COPIES
-# The scalars: the rounds, the first loss (from which all are measured), the mean and the lowest loss, the
-# forgetful copy's lead and the noise in it, then the root of each copy's summed squared surprises.
-ROUNDS, ORIGIN, MEAN, LOWEST, LEAD, LEAD_NOISE, NOISE = range(7)
 
 # Memories: of a mean in draws, and of the forgetful copy in rounds an action.
 MEAN_MEMORY, MEMORY = 20, 100
@@ -34,40 +26,69 @@ MEAN_MEMORY, MEMORY = 20, 100
 CAUTION = 0.6
 # An estimate may fall this part of the way to where FTRL's step stops being stable.
 STRIDE = 0.75
-# A surprise is cut to this many times the noise. That grows as √t, so only a freak stays cut.
+# A surprise is cut to this many times the noise. That grows as √t, so only an outlier stays cut.
 TRUNCATION = 3.0
 # Neither copy's log-odds may pass this, so that either can take over again.
-CONVICTION = 5.0
+MAX_LOG_ODDS = 5.0
+
+
+@dataclass
+class Copy:
+    sums: Array
+    point: Array
+    noise: float = 0.0
+    """The root of its summed squared surprises."""
+
+
+@dataclass
+class BanditState:
+    means: Array
+    """Each action's recent mean loss, over `draws`."""
+    draws: Array
+    prior: Array
+    centre: Array
+    """These two are duals, and differ only after a takeover."""
+    lasting: Copy
+    forgetful: Copy
+    rounds: float = 0.0
+    origin: float = 0.0
+    """The first loss, from which all are measured."""
+    mean: float = 0.0
+    lowest: float = 0.0
+    lead: float = 0.0
+    """Of the forgetful copy."""
+    lead_noise: float = 0.0
 
 
 @compiled
-def explore(constants: Array, state: State, feedback: Feedback, x: Array) -> float:
-    regularizer, domain = int(constants[0]), Domain(SIMPLEX, constants[1], constants[2])
-    (vectors, scalars), n = state, len(x)
+def bandit_step(constants: Array, state: BanditState, feedback: Feedback, x: Array) -> float:
+    kind, floor, cap = constants
+    regularizer, domain, n = int(kind), Domain(SIMPLEX, floor, cap), len(x)
     caution = CAUTION * (math.sqrt(n / math.log(max(n, 2))) if regularizer == ENTROPY else 1.0)
-    estimate, dual = np.empty(n), np.empty(n)
+    estimate, dual, centre = np.empty(n), np.empty(n), state.centre
     _among_the_awake(x, feedback.awake)
 
-    loss, surprise = _observe(state, feedback.action, feedback.own_loss[feedback.action])
-    _set_baselines(state, regularizer, STRIDE * caution * scalars[NOISE + FORGETFUL], x, feedback.awake, estimate)
+    loss, surprise = _observe(state, feedback.action, feedback.sent[feedback.action])
+    _set_baselines(state, regularizer, STRIDE * caution * state.forgetful.noise, x, feedback.awake, estimate)
     # Implicit exploration (Neu 2015): no single message counts for more than about half of the rounds so far.
-    estimate[feedback.action] += (loss - estimate[feedback.action]) / (feedback.probability + 2 / scalars[ROUNDS])
+    estimate[feedback.action] += (loss - estimate[feedback.action]) / (feedback.probability + 2 / state.rounds)
     _remember(state, feedback.action, loss)
     # Measured from what was paid, a sleeper's loss is 0, and so are a newcomer's sums.
-    paid = dot(x, estimate)
+    paid, prior = dot(x, estimate), state.prior
     for i in range(n):
         estimate[i] = (estimate[i] - paid) * feedback.awake[i]
-        vectors[CENTRE, i] += (vectors[PRIOR, i] - vectors[CENTRE, i]) / (MEMORY * n)
+        centre[i] += (prior[i] - centre[i]) / (MEMORY * n)
 
-    share = _referee(scalars, dot(vectors[POINTS + LASTING], estimate) - dot(vectors[POINTS + FORGETFUL], estimate))
-    for copy in range(COPIES):
-        keep, sums = 1 - 1 / (MEMORY * n) if copy == FORGETFUL else 1.0, vectors[SUMS + copy]
+    lasting, forgetful = state.lasting.point, state.forgetful.point
+    share = _forgetful_share(state, dot(lasting, estimate) - dot(forgetful, estimate))
+    for copy, keep in ((state.lasting, 1.0), (state.forgetful, 1 - 1 / (MEMORY * n))):
+        sums = copy.sums
         for i in range(n):
             sums[i] = keep * sums[i] + estimate[i]
-        scalars[NOISE + copy] = noise = math.hypot(keep * scalars[NOISE + copy], surprise)
-        lead(regularizer, domain, vectors[CENTRE], sums, caution * noise, vectors[POINTS + copy], dual)
+        copy.noise = math.hypot(keep * copy.noise, surprise)
+        lead(regularizer, domain, centre, sums, caution * copy.noise, copy.point, dual)
     for i in range(n):
-        x[i] = (1 - share) * vectors[POINTS + LASTING, i] + share * vectors[POINTS + FORGETFUL, i]
+        x[i] = (1 - share) * lasting[i] + share * forgetful[i]
     return math.nan
 
 
@@ -79,49 +100,49 @@ def _among_the_awake(x: Array, awake: Array) -> None:
 
 
 @compiled_apart
-def _observe(state: State, action: int, seen: float) -> tuple[float, float]:
+def _observe(state: BanditState, action: int, seen: float) -> tuple[float, float]:
     """Count a round. Returns its loss, truncated and measured from the origin, and how far off its mean that was."""
-    means, scalars = state.vectors[MEANS], state.scalars
-    if not scalars[ROUNDS]:
-        scalars[ORIGIN] = seen
-    scalars[ROUNDS] += 1
+    means, draws = state.means, state.draws
+    if not state.rounds:
+        state.origin = seen
+    state.rounds += 1
     for i in range(len(means)):
-        if not state.vectors[DRAWS, i]:
-            means[i] = scalars[MEAN]
-    loss, limit = seen - scalars[ORIGIN], TRUNCATION * scalars[NOISE + LASTING]
-    if limit and scalars[ROUNDS] > len(means) + 1:
+        if not draws[i]:
+            means[i] = state.mean
+    loss, limit = seen - state.origin, TRUNCATION * state.lasting.noise
+    if limit and state.rounds > len(means) + 1:
         loss = min(max(loss, means[action] - limit), means[action] + limit)
-    scalars[LOWEST] = min(scalars[LOWEST], loss)
+    state.lowest = min(state.lowest, loss)
     return loss, loss - means[action]
 
 
 @compiled
-def _set_baselines(state: State, regularizer: int, stride: float, x: Array, awake: Array, baselines: Array) -> None:
-    means, scalars = state.vectors[MEANS], state.scalars
-    best = math.inf
+def _set_baselines(
+    state: BanditState, regularizer: int, stride: float, x: Array, awake: Array, baselines: Array
+) -> None:
+    means, best = state.means, math.inf
     for i in range(len(x)):
         if awake[i]:
             best = min(best, means[i])
-    plausible = max(scalars[LOWEST], best - scalars[NOISE + LASTING] / math.sqrt(scalars[ROUNDS]))
+    plausible = max(state.lowest, best - state.lasting.noise / math.sqrt(state.rounds))
     for i in range(len(x)):
         baselines[i] = min(means[i], plausible + stride * (x[i] if regularizer == ENTROPY else math.sqrt(x[i])))
 
 
 @compiled
-def _remember(state: State, action: int, loss: float) -> None:
-    vectors, scalars = state
-    vectors[DRAWS, action] = draws = min(vectors[DRAWS, action] + 1, MEAN_MEMORY)
-    vectors[MEANS, action] += (loss - vectors[MEANS, action]) / draws
-    scalars[MEAN] += (loss - scalars[MEAN]) / scalars[ROUNDS]
+def _remember(state: BanditState, action: int, loss: float) -> None:
+    state.draws[action] = min(state.draws[action] + 1, MEAN_MEMORY)
+    state.means[action] += (loss - state.means[action]) / state.draws[action]
+    state.mean += (loss - state.mean) / state.rounds
 
 
 @compiled
-def _referee(scalars: Array, gain: float) -> float:
-    """Hedge between the copies, given what forgetting gained this round. Returns the forgetful one's share."""
-    scalars[LEAD_NOISE] = math.hypot(scalars[LEAD_NOISE], gain)
-    tau = scalars[LEAD_NOISE] / 2
-    scalars[LEAD] = min(max(scalars[LEAD] + gain, -CONVICTION * tau), CONVICTION * tau)
-    return 1 / (1 + math.exp(-scalars[LEAD] / tau)) if tau else 0.5
+def _forgetful_share(state: BanditState, gain: float) -> float:
+    """Hedge between the copies, given what forgetting gained this round."""
+    state.lead_noise = math.hypot(state.lead_noise, gain)
+    tau = state.lead_noise / 2
+    state.lead = min(max(state.lead + gain, -MAX_LOG_ODDS * tau), MAX_LOG_ODDS * tau)
+    return 1 / (1 + math.exp(-state.lead / tau)) if tau else 0.5
 
 
 class Bandit(Learner):
@@ -130,25 +151,26 @@ class Bandit(Learner):
     regularizer: ClassVar[int]
     feedback = ("bandit",)
 
-    step = explore
+    version = 2
+    step = bandit_step
 
     def constants(self) -> Array:
         return np.array([self.regularizer, self.floor, self.cap])
 
-    def start(self, decision: Array) -> State:
-        vectors = np.zeros((POINTS + COPIES, len(decision)))
-        vectors[PRIOR] = vectors[CENTRE] = [to_dual(self.regularizer, weight) for weight in decision]
-        vectors[POINTS:] = decision
-        return State(vectors, np.zeros(NOISE + COPIES))
+    def start(self, decision: Array) -> BanditState:
+        return self.take_over(decision, decision)
 
-    def take_over(self, first: Array, standing: Array) -> State:
+    def take_over(self, first: Array, standing: Array) -> BanditState:
         """The centre starts at the other learner's decision, and is forgotten like any other memory."""
-        state = self.start(standing)
-        state.vectors[PRIOR] = self.start(first).vectors[PRIOR]
-        return state
+        zeros, prior, centre = np.zeros(len(first)), *(duals_of(self.regularizer, x) for x in (first, standing))
+        return BanditState(zeros, zeros, prior, centre, Copy(zeros, standing), Copy(zeros, standing))
 
-    def regroup(self, state: State, kept: int, decision: Array) -> bool:
-        for duals in state.vectors[PRIOR], state.vectors[CENTRE]:
+    def migrate(self, version: int, stored: Mapping[str, Any]) -> BanditState:
+        vectors, scalars = stored["vectors"], stored["scalars"]
+        return BanditState(*vectors[:4], *map(Copy, vectors[4:6], vectors[6:], scalars[6:]), *scalars[:6])
+
+    def regroup(self, state: BanditState, kept: int, decision: Array) -> bool:
+        for duals in state.prior, state.centre:
             duals[kept:] = duals[:kept].mean()
-        state.vectors[POINTS:] = decision
+        state.lasting.point = state.forgetful.point = decision
         return False

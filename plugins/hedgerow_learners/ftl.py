@@ -1,36 +1,46 @@
 """Follow the leader."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 
-from hedgerow.sdk import Array, Feedback, Learner, State, compiled, hookimpl
+from hedgerow.sdk import Array, Feedback, Learner, compiled, hookimpl
 from hedgerow.sdk.domains import Domain, distance, spread
 from hedgerow.sdk.leader import lead
 from hedgerow.sdk.regularizers import EUCLIDEAN
 from hedgerow_learners.ftrl import accumulate
 from hedgerow_learners.regularized import Discount
 
-SUMS = 0
-BOUND, SLEEPER = range(2)
-
 # Sums this close, relative to the round's losses, are tied: 0.1 + 0.2 must not lose to 0.3.
 TIE = 1e-13
 
 
+@dataclass
+class FtlState:
+    sums: Array
+    """L, relative to the leader."""
+    bound: float = 0.0
+    sleeper_sum: float = 0.0
+    """L of an action that has always slept."""
+
+
 @compiled
-def chase(constants: Array, state: State, feedback: Feedback, x: Array) -> float:
-    domain, discount = Domain(int(constants[0]), constants[1], constants[2]), constants[3]
-    sums, scalars, loss = state.vectors[SUMS], state.scalars, feedback.loss
+def ftl_step(constants: Array, state: FtlState, feedback: Feedback, x: Array) -> float:
+    shape, low, high, discount = constants
+    domain, sums, loss = Domain(int(shape), low, high), state.sums, feedback.loss
 
     shift = accumulate(domain, sums, discount, loss)
-    scalars[SLEEPER] = discount * scalars[SLEEPER] + (feedback.paid - shift)
+    state.sleeper_sum = discount * state.sleeper_sum + (feedback.paid - shift)
     size = spread(domain, loss)
     for i in range(len(x)):
         if abs(sums[i]) <= TIE * min(size, abs(loss[i]) + abs(shift)):
             sums[i] = 0.0
     previous, scratch = x.copy(), np.zeros(len(x))
     lead(EUCLIDEAN, domain, scratch, sums, 0.0, x, scratch)
-    scalars[BOUND] += size * distance(domain, previous, x, scratch)
-    return float(scalars[BOUND])
+    state.bound += size * distance(domain, previous, x, scratch)
+    return state.bound
 
 
 class Ftl(Learner):
@@ -44,7 +54,8 @@ class Ftl(Learner):
 
     discount: Discount = 1.0
 
-    step = chase
+    version = 2
+    step = ftl_step
 
     @property
     def euclidean(self) -> bool:
@@ -57,12 +68,15 @@ class Ftl(Learner):
     def constants(self) -> Array:
         return np.array([*self.feasible, self.discount], dtype=float)
 
-    def start(self, decision: Array) -> State:
-        return State(np.zeros((1, len(decision))), np.zeros(2))
+    def start(self, decision: Array) -> FtlState:
+        return FtlState(np.zeros(len(decision)))
 
-    def regroup(self, state: State, kept: int, decision: Array) -> bool:
-        sums, scratch = state.vectors[SUMS], np.zeros(len(decision))
-        sums[kept:] = state.scalars[SLEEPER]
+    def migrate(self, version: int, stored: Mapping[str, Any]) -> FtlState:
+        return FtlState(*stored["vectors"], *stored["scalars"])
+
+    def regroup(self, state: FtlState, kept: int, decision: Array) -> bool:
+        sums, scratch = state.sums, np.zeros(len(decision))
+        sums[kept:] = state.sleeper_sum
         lead(EUCLIDEAN, self.feasible, scratch, sums, 0.0, decision, scratch)
         return False
 

@@ -1,16 +1,28 @@
 """Follow the regularised leader."""
 
 import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
-from hedgerow.sdk import Array, Feedback, Learner, State, compiled, hookimpl
+import numpy as np
+
+from hedgerow.sdk import Array, Feedback, Learner, compiled, hookimpl
 from hedgerow.sdk.domains import SIMPLEX, Domain, marginal
 from hedgerow.sdk.leader import gap, lead, mixability_gap
-from hedgerow.sdk.rates import GAPS, RATE_SCALARS, REACH, TAU, advance, fade
-from hedgerow.sdk.regularizers import ENTROPY, to_dual
-from hedgerow_learners.regularized import CENTRE, DUAL, SUMS, Discount, Recipe, Regularized, read_recipe
+from hedgerow.sdk.rates import Rate, advance, fade
+from hedgerow.sdk.regularizers import ENTROPY, REGULARIZERS, to_dual
+from hedgerow_learners.regularized import Discount, Parameters, Regularized, RegularizedState, parameters_in
 
-# The sum of an action that has always slept, and ln of all the prior weight ever seen.
-SLEEPER, EVER_SEEN = RATE_SCALARS, RATE_SCALARS + 1
+
+@dataclass
+class FtrlState(RegularizedState):
+    sums: Array
+    """L, relative to the leader."""
+    sleeper_sum: float = 0.0
+    """L of an action that has always slept."""
+    log_prior_mass: float = 0.0
+    """Of all the actions ever seen."""
 
 
 @compiled
@@ -25,30 +37,29 @@ def accumulate(domain: Domain, sums: Array, discount: float, loss: Array) -> flo
 
 
 @compiled
-def _gap(regularizer: int, domain: Domain, state: State, loss: Array, x: Array) -> float:
+def _gap(regularizer: int, domain: Domain, state: FtrlState, loss: Array, x: Array) -> float:
     """The round's gap, at the rate that x was chosen with. It may overwrite the dual."""
-    centre, dual, sums, tau = state.vectors[CENTRE], state.vectors[DUAL], state.vectors[SUMS], state.scalars[TAU]
+    dual, tau = state.dual, state.rate.tau
     if regularizer == ENTROPY and domain == Domain(SIMPLEX, 0.0, 1.0):
         closed_form = mixability_gap(x, loss, tau, dual)
         if not math.isnan(closed_form):
             return closed_form
         for i in range(len(x)):
             dual[i] = to_dual(ENTROPY, x[i])
-    return gap(regularizer, domain, centre, sums, tau, x, dual)
+    return gap(regularizer, domain, state.centre, state.sums, tau, x, dual)
 
 
 @compiled
-def follow(constants: Array, state: State, feedback: Feedback, x: Array) -> float:
-    regularizer, domain, rate, eta, discount, _, _ = read_recipe(constants)
-    centre, dual, sums = state.vectors[CENTRE], state.vectors[DUAL], state.vectors[SUMS]
-    scalars, loss = state.scalars, feedback.loss
+def ftrl_step(constants: Array, state: FtrlState, feedback: Feedback, x: Array) -> float:
+    regularizer, domain, schedule, eta, discount, _, _ = parameters_in(constants)
+    rate, loss = state.rate, feedback.loss
 
-    shift = accumulate(domain, sums, discount, loss)
-    scalars[SLEEPER] = discount * scalars[SLEEPER] + (feedback.paid - shift)
-    fade(rate, scalars, discount)
-    advance(rate, eta, domain, scalars, loss, _gap(regularizer, domain, state, loss, x))
-    lead(regularizer, domain, centre, sums, scalars[TAU], x, dual)
-    return float(scalars[GAPS] + scalars[TAU] * (scalars[REACH] + scalars[EVER_SEEN]))
+    shift = accumulate(domain, state.sums, discount, loss)
+    state.sleeper_sum = discount * state.sleeper_sum + (feedback.paid - shift)
+    fade(schedule, rate, discount)
+    advance(schedule, eta, domain, rate, loss, _gap(regularizer, domain, state, loss, x))
+    lead(regularizer, domain, state.centre, state.sums, rate.tau, x, state.dual)
+    return rate.gaps + rate.tau * (rate.reach + state.log_prior_mass)
 
 
 class Ftrl(Regularized):
@@ -62,35 +73,49 @@ class Ftrl(Regularized):
 
     discount: Discount = 1.0
 
-    step = follow
+    version = 2
+    step = ftrl_step
 
     @property
-    def recipe(self) -> Recipe:
-        return super().recipe._replace(discount=self.discount)
+    def parameters(self) -> Parameters:
+        return super().parameters._replace(discount=self.discount)
 
     @property
     def proves_bound(self) -> bool:
         return self.discount == 1
 
-    def take_over(self, first: Array, standing: Array) -> State:
+    def start(self, decision: Array) -> FtrlState:
+        return FtrlState(*self._begin(decision), sums=np.zeros(len(decision)))
+
+    def take_over(self, first: Array, standing: Array) -> FtrlState:
         """A learner that forgets drifts back to its centre, so that must be the prior and not another's decision."""
         if self.proves_bound:
             return self.start(standing)
         state = self.start(first)
-        centre, dual, sums = state.vectors
-        dual[:] = self.start(standing).vectors[DUAL]
-        sums[:] = state.scalars[TAU] * (centre - dual)
+        state.dual = self.start(standing).dual
+        state.sums = state.rate.tau * (state.centre - state.dual)
         return state
 
-    def regroup(self, state: State, kept: int, decision: Array) -> bool:
+    def migrate(self, version: int, stored: Mapping[str, Any]) -> FtrlState:
+        (centre, dual, sums), (*rate, sleeper_sum, log_prior_mass) = stored["vectors"], stored["scalars"]
+        return FtrlState(centre, dual, Rate(*rate), sums, sleeper_sum, log_prior_mass)
+
+    def regroup(self, state: FtrlState, kept: int, decision: Array) -> bool:
         """A newcomer has slept since round 1. Hedge's bound allows for that, at the price of all weight ever seen."""
-        (centre, dual, sums), scalars = state.vectors, state.scalars
-        sums[kept:] = scalars[SLEEPER]
+        state.sums[kept:] = state.sleeper_sum
         weights = self._extend_prior(state, kept)
-        lead(self.recipe.regularizer, self.feasible, centre, sums, scalars[TAU], decision, dual)
+        lead(
+            REGULARIZERS[self.regularizer],
+            self.feasible,
+            state.centre,
+            state.sums,
+            state.rate.tau,
+            decision,
+            state.dual,
+        )
         if self.regularizer != "entropy" or self.feasible != Domain(SIMPLEX, 0.0, 1.0):
             return False
-        scalars[EVER_SEEN] = math.log((math.exp(scalars[EVER_SEEN]) + weights[kept:].sum()) / weights.sum())
+        state.log_prior_mass = math.log((math.exp(state.log_prior_mass) + weights[kept:].sum()) / weights.sum())
         return True
 
 

@@ -5,27 +5,27 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from hedgerow.sdk import Array, Feedback, Learner, State, compiled, hookimpl, require
+from hedgerow.sdk import Array, Feedback, Learner, compiled, hookimpl, require
 from hedgerow.sdk.leader import gap, lead
-from hedgerow.sdk.rates import TAU, advance, fade
+from hedgerow.sdk.rates import advance, fade
 from hedgerow.sdk.regularizers import ENTROPY, to_dual
 from hedgerow.sdk.vectors import exp
-from hedgerow_learners.ftrl import Ftrl, follow
-from hedgerow_learners.regularized import CENTRE, DUAL, Recipe, Regularized, read_recipe
+from hedgerow_learners.ftrl import Ftrl, FtrlState, ftrl_step
+from hedgerow_learners.regularized import Parameters, Regularized, parameters_in
 
 
 @compiled
-def weigh(constants: Array, state: State, feedback: Feedback, x: Array) -> float:
-    _, domain, rate, eta, _, share, _ = read_recipe(constants)
+def hedge_step(constants: Array, state: FtrlState, feedback: Feedback, x: Array) -> float:
+    _, domain, schedule, eta, _, share, _ = parameters_in(constants)
     if not share:
-        return follow(constants, state, feedback, x)
+        return ftrl_step(constants, state, feedback, x)
 
     # Fixed Share starts each update from the mixed weights, so it steps from x and keeps no sums.
-    centre, dual, scalars, loss = state.vectors[CENTRE], state.vectors[DUAL], state.scalars, feedback.loss
-    missed = gap(ENTROPY, domain, dual, loss, scalars[TAU], x, dual)
-    fade(rate, scalars, 1 - share)
-    advance(rate, eta, domain, scalars, loss, missed)
-    lead(ENTROPY, domain, dual, loss, scalars[TAU], x, dual)
+    centre, dual, rate, loss = state.centre, state.dual, state.rate, feedback.loss
+    missed = gap(ENTROPY, domain, dual, loss, rate.tau, x, dual)
+    fade(schedule, rate, 1 - share)
+    advance(schedule, eta, domain, rate, loss, missed)
+    lead(ENTROPY, domain, dual, loss, rate.tau, x, dual)
     for i in range(len(x)):
         x[i] = (1 - share) * x[i] + share * exp(centre[i])
         dual[i] = to_dual(ENTROPY, x[i])
@@ -44,7 +44,7 @@ class Hedge(Ftrl):
     regularizer: Literal["entropy"] = Field("entropy", description="Hedge is FTRL with this regulariser.")
     share: float = Field(0.0, ge=0, le=1, description="Fixed Share: the prior's part in each decision.")
 
-    step = weigh
+    step = hedge_step
 
     @model_validator(mode="after")
     def _check_forgetting(self) -> Self:
@@ -52,14 +52,14 @@ class Hedge(Ftrl):
         return self
 
     @property
-    def recipe(self) -> Recipe:
-        return super().recipe._replace(share=self.share)
+    def parameters(self) -> Parameters:
+        return super().parameters._replace(share=self.share)
 
     @property
     def proves_bound(self) -> bool:
         return super().proves_bound and not self.share
 
-    def regroup(self, state: State, kept: int, decision: Array) -> bool:
+    def regroup(self, state: FtrlState, kept: int, decision: Array) -> bool:
         return (Regularized if self.share else Ftrl).regroup(self, state, kept, decision)
 
 

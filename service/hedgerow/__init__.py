@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from hedgerow.client import Client
     from hedgerow.engine.messages import Decision
     from hedgerow.engine.rejected import Rejected
-    from hedgerow.engine.summary import Summary
+    from hedgerow.engine.state.summary import Summary
     from hedgerow.notebook import Stream, Trace
 
 __all__ = ["Client", "Decision", "Rejected", "Stream", "Summary", "Trace"]
@@ -18,7 +18,7 @@ _HOMES = {
     "Decision": "engine.messages",
     "Rejected": "engine.rejected",
     "Stream": "notebook",
-    "Summary": "engine.summary",
+    "Summary": "engine.state.summary",
     "Trace": "notebook",
 }
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from hedgerow.engine.engine import Engine
-from hedgerow.engine.lineup import Lineup
-from hedgerow.engine.runner import Runner
+from hedgerow.engine.learners.configured import Configured
+from hedgerow.engine.learners.selection import Learners
 from hedgerow.sdk import Array, Learner
 from hedgerow.sdk.domains import SIMPLEX, cheapest, contains, is_empty
 
@@ -33,7 +33,7 @@ def check(learner: str | Learner, seed: int = 0) -> None:
     - no peeking: answers do not depend on later messages, or on other streams;
     - independence of batching, and of where a restore falls.
     """
-    model, random = Runner(learner, live=True).learner, np.random.default_rng(seed)
+    model, random = Configured(learner, live=True).learner, np.random.default_rng(seed)
     sizes = [len(model.prior)] if model.prior else [n for n in (1, 2, 7) if not is_empty(model.feasible, n)]
     kinds = [kind for kind in model.feedback if kind == "losses" or model.feasible.shape == SIMPLEX]
     if model.loss_range and len(kinds) > 1:
@@ -117,7 +117,7 @@ def _losses(rival: str, turn: int, decision: Array, random: Any) -> Array:
 
 
 def _engine(learner: str | Learner) -> Engine:
-    return Engine(Lineup(deepcopy(learner)))
+    return Engine(Learners(deepcopy(learner)))
 
 
 def _answer(engine: Engine, keys: list[bytes], messages: list[Json]) -> list[Json]:

@@ -48,13 +48,14 @@ class Reference:
 
 def check(answers, streams, expected, hedge=True):
     """Each answer must be its row of `expected`. Of another learner than Hedge, ask its round and a distribution."""
-    answers = list(map(orjson.loads, answers))
-    if [answer["stream"] for answer in answers] != streams:
-        raise WrongAnswer(f"{len(answers)} answers do not follow the streams of the {len(streams)} messages")
-    given = np.array([[*map(answer.get, FIELDS), *_weights(answer["decision"])] for answer in answers], float)
-    if not hedge:
-        given, expected = _outline(given), _outline(expected)
-    compare(given, expected)
+    rows, seen = [], []
+    for answer in map(orjson.loads, answers):
+        row = np.array([*map(answer.get, FIELDS), *_weights(answer["decision"])], float)
+        rows.append(row if hedge else _outline(row))
+        seen.append(answer["stream"])
+    if seen != streams:
+        raise WrongAnswer(f"{len(seen)} answers do not follow the streams of the {len(streams)} messages")
+    compare(np.array(rows), expected if hedge else np.array(list(map(_outline, expected))))
 
 
 def compare(given, expected):
@@ -63,9 +64,9 @@ def compare(given, expected):
         raise WrongAnswer(f"answer {row} has {given[row, column]} in column {column}, not {expected[row, column]}")
 
 
-def _outline(rows):
-    weights = rows[:, len(FIELDS) :]
-    return np.hstack([rows[:, :1], _sum(weights), _sum(abs(weights))])
+def _outline(row):
+    weights = row[len(FIELDS) :]
+    return row[0], weights.sum(), abs(weights).sum()
 
 
 def _weights(decision):

@@ -1,5 +1,6 @@
 """Seeded messages and their right answers, in laps that every contender gets alike."""
 
+import itertools
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 
-from tests.benchmarks.reference import Reference
+from tests.benchmarks.reference import FIELDS, Reference
 
 BAD = b'{"losses": [0.5, "timed out"]}'
 
@@ -89,3 +90,23 @@ class Workload:
             case "rounds":
                 return {"rounds": rows}
         return {"losses": row}
+
+
+@dataclass
+class Joining:
+    """Each lap is a new stream, whose messages give losses for the first action and for the next in turn."""
+
+    messages: int
+    known: int
+    """How many actions the stream lists at first. With none, each message brings a new one."""
+
+    def lap(self, number):
+        stream, names = f"joining-{number}", [f"action-{each:05}" for each in range(self.known or self.messages + 1)]
+        others = itertools.cycle(names[1:])
+        values = [
+            {"losses": {names[0]: first, next(others): other}} for first, other in losses(self.messages, 2).tolist()
+        ]
+        values[0]["actions"] = names[: self.known or 2]
+        outlines = np.zeros((self.messages, len(FIELDS) + 1))
+        outlines[:, 0], outlines[:, -1] = np.arange(self.messages) + 2, 1
+        return Lap([(stream, orjson.dumps(value)) for value in values], [stream] * self.messages, outlines)

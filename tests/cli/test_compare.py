@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from hedgerow.cli.compare.contest import TRACE_POINTS, Trace
+from hedgerow.cli.compare.contest import CURVE_POINTS, Curve
 
 FLIPPING = {"t.csv": "a,b\n0.5,0\n" + "0,1\n1,0\n" * 10}
 
@@ -69,9 +69,9 @@ def test_the_plot_shows_names_as_they_are(hedgerow, tmp_path):
 
 
 def test_a_long_history_is_thinned_evenly_whatever_its_blocks():
-    trace = Trace()
+    curve = Curve()
     for start in range(0, 10_010, 770):
-        trace.extend([b"%d" % number for number in range(start, start + 770)])
-    assert trace.points == [b"%d" % number for number in range(0, 10_010, 9)]
-    assert len(trace.points) <= TRACE_POINTS
-    assert trace.last == b"10009"
+        curve.extend([b"%d" % number for number in range(start, start + 770)])
+    assert curve.points == [b"%d" % number for number in range(0, 10_010, 9)]
+    assert len(curve.points) <= CURVE_POINTS
+    assert curve.last == b"10009"

@@ -7,7 +7,7 @@ import sys
 
 from uv import find_uv_bin
 
-from hedgerow.engine.catalog import discover
+from hedgerow.catalog import discover
 from tests.deploy import dockerfile
 from tests.deploy.programs import CHECKOUT, run
 

@@ -141,3 +141,16 @@ def test_a_newcomer_is_where_a_sleeper_would_be_even_if_max_move_held_the_decisi
 def test_a_horizon_is_tuned_once_there_is_a_choice():
     answers = play("hedge:horizon=100", {"losses": {"a": 1}}, {"actions": ["a", "b"]}, [0, 1])
     assert answers[-1]["decision"]["b"] == approx(1 / (1 + math.exp(math.sqrt(math.log(2) / 100))))
+
+
+@pytest.mark.parametrize("learner", ["hedge", "omd:regularizer=entropy", "auto", "exp3"])
+def test_every_action_can_be_replaced_at_once(learner):
+    def feedback(better, worse):
+        if learner == "exp3":
+            return [{"action": name, "loss": loss, "probability": 0.5} for name, loss in ((better, 0), (worse, 1))] * 9
+        return [{"losses": {better: 0, worse: 1}}]
+
+    swap = {"actions": ["c", "d"], "remove": ["a", "b"]}
+    engine = engine_for(learner)
+    assert send(engine, {"actions": ["a", "b"]}, *feedback("a", "b"), swap)[-1]["decision"] == {"c": 0.5, "d": 0.5}
+    assert send(engine, *feedback("d", "c"))[-1]["decision"]["d"] > 0.6

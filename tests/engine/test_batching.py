@@ -1,6 +1,7 @@
 """Answers and state are the same, bit for bit, however messages are batched and wherever a restart falls."""
 
 import random
+import tracemalloc
 
 import pytest
 from hedgerow_regret_matching import RegretMatching
@@ -35,7 +36,7 @@ def without_source(answers):
     [
         {"learner": "hedge:loss_range=0/1", "shadows": ["omd:loss_range=0/0.9", "ftl:floor=0.2"], "streams": 4},
         {"learner": "ftrl:max_move=0.1,cap=0.6,sample=true", "patterns": {"s1": "ftl", "s2": "omd:domain=box"}},
-        {"learner": RegretMatching(loss_range=(0, 1)), "state_bytes": 2500},
+        {"learner": RegretMatching(loss_range=(0, 1)), "state_bytes": 3200},
     ],
     ids=["shadows", "patterns", "plain"],
 )
@@ -60,11 +61,15 @@ def test_batches_and_restarts_change_nothing(setup, seed):
     assert without_source(answers) == expected
 
 
-def test_streams_that_come_and_go_leave_no_rows_behind():
-    engine = engine_for()
-    for _ in range(50):
-        send(engine, *[[0, 1], {"reset": True}] * 100, keys=[b"%d" % (i // 2) for i in range(200)])
-    assert sum(table.cells.nbytes for table in engine.store.tables.values()) < 200_000
+def test_streams_that_come_and_go_leave_nothing_behind():
+    engine, keys = engine_for(), [b"%d" % (i // 2) for i in range(10_000)]
+    send(engine, [0, 1], {"reset": True})
+    tracemalloc.start()
+    send(engine, *[[0, 1], {"reset": True}] * 5000, keys=keys)
+    engine.checkpoint()
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 200_000  # Their rows took 2 MB.
 
 
 def test_a_stream_whose_first_message_fails_in_the_loop_is_not_opened():

@@ -5,7 +5,8 @@ import pytest
 from pytest import approx
 
 from hedgerow import Stream
-from hedgerow.engine.bandit import BanditTrial
+from hedgerow.engine.learners.selection import Learners
+from hedgerow.engine.simulation import BanditSimulation
 from hedgerow.errors import UsageError
 from tests.playing import HALVING, engine_for, ledgers, play, send
 
@@ -72,7 +73,7 @@ def test_a_learner_that_cannot_take_the_feedback_names_those_that_can():
     assert "exp3, tsallis-inf" in play("hedge", pull)[0]["detail"]
     assert "hedge" in play("exp3", [0, 1])[0]["detail"]
     with pytest.raises(UsageError, match="exp3"):
-        BanditTrial("hedge", 0)
+        BanditSimulation(Learners("hedge"), 0)
 
 
 def test_late_bandit_feedback_does_not_bring_back_a_removed_action():
@@ -92,13 +93,20 @@ def test_bandit_regret_and_a_shadows_loss_are_estimated_without_bias():
 
 
 def test_a_bandit_trial_reports_the_true_expected_loss_and_regret():
-    losses, trial = np.random.default_rng(4).random((300, 3)) + np.array([0, 0.5, 0.5]), BanditTrial("exp3", 1)
+    losses, trial = (
+        np.random.default_rng(4).random((300, 3)) + np.array([0, 0.5, 0.5]),
+        BanditSimulation(Learners("exp3"), 1),
+    )
     answers = send(trial, *losses.tolist())
     played = np.array([[1 / 3] * 3] + [answer["decision"] for answer in answers[:-1]])
     (summary,) = trial.summaries()
     assert summary.total_loss == approx((played * losses).sum())
     assert summary.regret == answers[-1]["regret"] == approx((played * losses).sum() - losses.sum(0).min())
-    assert send(BanditTrial("exp3", 1), *losses.tolist()) == answers != send(BanditTrial("exp3", 2), *losses.tolist())
+    assert (
+        send(BanditSimulation(Learners("exp3"), 1), *losses.tolist())
+        == answers
+        != send(BanditSimulation(Learners("exp3"), 2), *losses.tolist())
+    )
 
 
 def test_asking_with_a_new_name_changes_nothing():
@@ -124,6 +132,6 @@ def test_the_unlikeliest_bandit_feedback_leaves_a_snapshot_that_restores(learner
 
 
 def test_a_bandit_trial_rejects_other_actions_and_opens_no_stream_for_a_rejection():
-    trial = BanditTrial("exp3:loss_range=0/1", 0)
+    trial = BanditSimulation(Learners("exp3:loss_range=0/1"), 0)
     answers = send(trial, [5, 5, 5], [0, 1], {"losses": {"a": 0, "b": 1}})
     assert [answer.get("reason") for answer in answers] == ["range", None, "actions"]

@@ -1,5 +1,6 @@
 """Every record gets one answer, and a rejected one changes nothing."""
 
+import itertools
 import json
 import random
 
@@ -7,7 +8,7 @@ import pytest
 from pytest import approx
 
 from hedgerow.engine.engine import Engine
-from hedgerow.engine.lineup import Lineup
+from hedgerow.engine.learners.selection import Learners
 from hedgerow.engine.messages import Message
 from tests.playing import HALVING, engine_for, play, send
 
@@ -50,7 +51,7 @@ def test_a_retry_counts_once_even_across_a_reset():
 def test_a_reset_deletes_the_snapshot():
     engine = engine_for()
     send(engine, [0, 1], {"reset": True})
-    assert (engine.checkpoint(), engine.stream_count) == ({b"default": None}, 0)
+    assert (engine.checkpoint(), engine.store.open_count) == ({b"default": None}, 0)
 
 
 BAD = [
@@ -98,14 +99,24 @@ def test_a_fault_in_rounds_is_counted_from_the_first():
     assert answer["detail"].startswith("round 4 of these: no action")
 
 
-@pytest.mark.parametrize("field", sorted(set(Message.__struct_fields__) - {"losses"}))
-def test_no_field_is_overlooked_on_the_short_cut_for_plain_losses(field):
-    examples = {"stream": "other", "rounds": [[0, 1]], "forecasts": [0, 1], "action": "a", "actions": ["a", "b"]}
-    examples |= {"remove": ["a"], "reset": True, "outcome": 1, "loss": 1, "probability": 1, "id": 1, "seq": 1}
-    messages = [0, 1], *[{"losses": [0, 1], field: examples[field]}] * 2
-    # A record without a key takes the long way.
-    keyed = send(engine_for(), *messages, keys=[b"default"] * 3)
-    assert keyed[1]["reason"] == "key" if field == "stream" else keyed == send(engine_for(), *messages)
+PLAIN = {"losses": [0, 1]}
+PULL = {"action": "a", "loss": 1, "probability": 0.5}
+FORECAST = {"forecasts": [0, 1], "outcome": 1}
+CHANGES = {"stream": "other", "losses": [1, 0], "rounds": [[0, 1]], "actions": ["b", "a"], "remove": ["a"]}
+CHANGES |= {"reset": True, "id": 1, "seq": 1, "forecasts": [1, 0], "outcome": 0, "action": "b", "loss": 9}
+CHANGES |= {"probability": 0.1}
+
+
+@pytest.mark.parametrize("field", Message.__struct_fields__)
+def test_every_field_counts_on_a_stream_that_is_used_to_messages_without_it(field):
+    usual = PULL if field in PULL else FORECAST if field in FORECAST else PLAIN
+    history = {"actions": ["a", "b"]}, usual | {"loss": 0}, usual
+
+    def answers(message):
+        engine = engine_for("exp3" if usual is PULL else "hedge")
+        return send(engine, *history, message, message, keys=[b"s"] * 5)
+
+    assert answers(usual | {field: CHANGES[field]}) != answers(usual)
 
 
 def test_a_rejection_shows_its_stream_its_id_and_the_start_of_the_input():
@@ -116,7 +127,7 @@ def test_a_rejection_shows_its_stream_its_id_and_the_start_of_the_input():
 
 def test_a_key_must_be_text_agree_with_the_field_and_be_there_if_required():
     answers = send(engine_for(), [0, 1], {"stream": "b", "losses": [0, 1]}, keys=[b"\xff", b"a"])
-    answers += send(Engine(Lineup("hedge"), keys_required=True), [0, 1])
+    answers += send(Engine(Learners("hedge"), keys_required=True), [0, 1])
     assert [(a["stream"], a["reason"]) for a in answers] == [(None, "key"), ("a", "key"), (None, "key")]
 
 
@@ -145,7 +156,26 @@ def test_mangled_messages_never_crash_the_engine_and_rejected_ones_leave_no_trac
     assert fuzzed.checkpoint() == clean.checkpoint()
 
 
+@pytest.mark.parametrize("width", [1, 15, 16, 33, 70_000 // 9])
+def test_answers_carry_any_text_and_every_float_exactly(width):
+    names = ["\x00\x01\x02\x03", ",", "null", "%b", "é" * 128]
+    numbers = [-2.2250738585072014e-308, 5e-324, -1e100, 1e16, 123456789012345680.0, -0.00001234567890123457, 0.0]
+    cases = list(itertools.product(names, numbers))
+    messages = [{"losses": [number] * width, "id": name} for name, number in cases]
+    answers = send(engine_for("ftl"), *messages, keys=[name.encode() for name, _ in cases])
+    assert [(answer["stream"], answer["id"], answer["loss"]) for answer in answers] == [(n, n, x) for n, x in cases]
+    assert [repr(answer["round"]) for answer in answers[:7]] == list("2345678")
+    assert answers[-1]["decision"] == approx([1 / width] * width)
+
+
+def test_seq_is_compared_exactly_over_its_whole_range():
+    seqs = [-(2**63), -(2**63), -1, 0, 2**32 - 1, 2**32, 2**63 - 2, 2**63 - 1, 2**63 - 2]
+    answers = play("hedge", *[{"losses": [0, 1], "seq": seq} for seq in seqs])
+    assert [index for index, answer in enumerate(answers) if "reason" in answer] == [1, 8]
+    assert answers[-1]["detail"] == f"`seq` {2**63 - 2} is not above the stream's last, {2**63 - 1}"
+
+
 def test_any_text_can_name_an_action():
-    names = ["100%", "%b", '"],[', "a,b", "\n\x00", "é", ""]
+    names = ['a",', "100%", "%b", '"],[', "a,b", "\n\x00", "é", ""]
     (answer,) = play("hedge", {"losses": dict.fromkeys(names, 1)})
-    assert answer["decision"] == approx(dict.fromkeys(names, 1 / 7))
+    assert answer["decision"] == approx(dict.fromkeys(names, 1 / 8))

@@ -7,8 +7,8 @@ import pytest
 from hedgerow_regret_matching import RegretMatching
 from pytest import approx
 
+from hedgerow.catalog import discover
 from hedgerow.conformance import ConformanceError, check
-from hedgerow.engine.catalog import discover
 from hedgerow.errors import UsageError
 from hedgerow.sdk import Learner, State, compiled
 from tests.playing import engine_for, play, send

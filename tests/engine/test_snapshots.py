@@ -1,17 +1,28 @@
+import math
 import random
 import struct
 import zlib
+from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 import msgspec
+import numpy as np
 import pytest
 from pytest import approx
 
-from hedgerow.engine.snapshot import from_json, summarize, to_json
+from hedgerow.engine.state.summary import summarize
 from hedgerow.errors import StateError
+from hedgerow.kafka.transfer.archive import from_json, to_json
+from hedgerow.sdk import Learner
 from tests.playing import HALVING, engine_for, send
 
-GOLDEN = dict(map(from_json, (Path(__file__).parent / "format-1.jsonl").read_bytes().splitlines()))
+FORMATS = {
+    number: dict(map(from_json, (Path(__file__).parent / f"format-{number}.jsonl").read_bytes().splitlines()))
+    for number in (1, 2)
+}
+GOLDEN = FORMATS[2]
+each_format = pytest.mark.parametrize("golden", FORMATS.values(), ids=map(str, FORMATS))
 OPENING = [{"losses": {"a": 0, "b": 1, "c": 1}, "seq": 3}, {"actions": ["c", "a"]}]
 
 
@@ -19,19 +30,21 @@ def sealed(data):
     return data + zlib.crc32(data).to_bytes(4)
 
 
-def test_a_stored_stream_goes_on_from_where_it_stood():
-    engine = engine_for(HALVING, snapshots={b"default": GOLDEN[HALVING.encode()]})
+@each_format
+def test_a_stored_stream_goes_on_from_where_it_stood(golden):
+    engine = engine_for(HALVING, snapshots={b"default": golden[HALVING.encode()]})
     duplicate, answer = send(engine, {"losses": [0, 0], "seq": 3}, {"actions": ["a", "b", "c"], "losses": [0, 0, 0]})
     assert duplicate["reason"] == "duplicate"
     assert (answer["round"], answer["regret"]) == (3, approx(2 / 3))
     assert answer["decision"] == approx({"a": 0.5, "b": 0.25, "c": 0.25})
 
 
+@each_format
 @pytest.mark.parametrize("key", GOLDEN)
-def test_each_learner_still_reads_the_state_that_it_stored(key):
+def test_each_learner_still_reads_the_state_that_it_stored(golden, key):
     learner, bandit = key.decode(), key in (b"exp3", b"tsallis-inf")
     pull = {"actions": ["a", "b", "c"], "action": "b", "loss": 1, "probability": 0.5}
-    fresh, restored = engine_for(learner), engine_for(learner, snapshots={b"default": GOLDEN[key]})
+    fresh, restored = engine_for(learner), engine_for(learner, snapshots={b"default": golden[key]})
     send(fresh, *([pull, pull | {"loss": 0, "action": "a"}] if bandit else OPENING))
     (expected,), (answer,) = (send(engine, pull if bandit else [0.5, 0.25]) for engine in (fresh, restored))
     assert not restored.takeovers
@@ -40,13 +53,63 @@ def test_each_learner_still_reads_the_state_that_it_stored(key):
 
 
 def test_the_format_is_as_documented():
-    data = GOLDEN[HALVING.encode()]
-    assert data == sealed(data[:-4]) and data[:3] == b"HR\x01"
-    seq, kind, size, names, order, [(spec, _, version, row)] = msgspec.msgpack.decode(data[3:-4])
-    assert (seq, kind, size, names, order, spec, version) == (3, 1, 3, ["a", "b", "c"], [2, 0], HALVING, 1)
-    cells = struct.unpack(f"<{len(row) // 8}d", row)
-    assert cells[:7] == approx((len(cells), 3, 3, 1, 2 / 3, 0, 2 / 3))
-    assert cells[20:23] == approx((2 / 3, 0, 1 / 3))
+    engine = engine_for(HALVING)
+    send(engine, *OPENING)
+    data = engine.checkpoint()[b"default"]
+    assert data == sealed(data[:-4]) and data[:3] == b"HR\x02"
+    seq, kind, size, names, order, [(spec, _, version, fields, row)] = msgspec.msgpack.decode(data[3:-4])
+    assert (seq, kind, size, names, order, spec, version) == (3, 1, 3, ["a", "b", "c"], [2, 0], HALVING, 2)
+    assert fields.startswith("centre:3 dual:3 rate.tau ")
+    values = struct.unpack(f"<{len(row) // 8}d", row)
+    assert values[:4] == approx((1, 2 / 3, 0, 2 / 3))
+    assert values[15:18] == approx((2 / 3, 0, 1 / 3))
+    assert values[33] == approx(1 / math.log(2))
+
+
+@dataclass
+class Counts:
+    rounds: float
+    losses: np.ndarray
+
+
+@dataclass
+class Reordered:
+    losses: np.ndarray
+    rounds: float
+
+
+class Counting(Learner):
+    name = "counting"
+    state: ClassVar[type] = Counts
+
+    def start(self, decision):
+        return self.state(rounds=0.0, losses=np.zeros(len(decision)))
+
+    def step(self, state, feedback, decision):
+        state.rounds += 1
+        state.losses += feedback.sent
+        decision[:] = (state.losses + state.rounds) / (state.losses + state.rounds).sum()
+
+
+def test_fields_are_stored_by_name_and_not_by_their_place_in_memory():
+    class Rewritten(Counting):
+        state = Reordered
+
+    first = engine_for(Counting())
+    send(first, [1, 5])
+    (answer,) = send(engine_for(Rewritten(), snapshots=first.checkpoint()), [1, 5])
+    assert answer["decision"] == approx([4 / 16, 12 / 16])
+
+
+def test_state_with_other_fields_is_refused_unless_its_version_is_raised():
+    class Changed(Counting):
+        def start(self, decision):
+            return Counts(0.0, np.zeros((2, len(decision))))
+
+    first = engine_for(Counting())
+    send(first, [1, 5])
+    with pytest.raises(StateError, match="another shape"):
+        engine_for(Changed(), snapshots=first.checkpoint())
 
 
 def test_export_lines_carry_snapshots_exactly():
@@ -57,8 +120,8 @@ def test_export_lines_carry_snapshots_exactly():
 
 def test_a_newer_or_corrupt_snapshot_is_named_and_never_served():
     data = GOLDEN[b"omd"]
-    with pytest.raises(StateError, match=r"'s' .* format 2.*upgrade"):
-        engine_for("omd").restore(b"s", b"HR\x02" + data[3:])
+    with pytest.raises(StateError, match=r"'s' .* format 3.*upgrade"):
+        engine_for("omd").restore(b"s", b"HR\x03" + data[3:])
     for at in range(3, len(data)):
         for damaged in (data[:at], data[:at] + bytes([data[at] ^ 16]) + data[at + 1 :]):
             with pytest.raises(StateError, match=r"'s' .* corrupt"):
@@ -66,8 +129,9 @@ def test_a_newer_or_corrupt_snapshot_is_named_and_never_served():
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@each_format
 @pytest.mark.parametrize("learner", ["omd", "hedge:cap=0.9"])
-def test_damage_with_a_right_checksum_is_refused_or_harmless(learner):
+def test_damage_with_a_right_checksum_is_refused_or_leaves_a_stream_that_answers(golden, learner):
     rng, engine, refused = random.Random(0), engine_for(learner), 0
     oddities = [struct.pack("<d", x) for x in (float("nan"), float("inf"), -1, 0.5, 1e300)] + [
         b"\xc0",
@@ -75,7 +139,7 @@ def test_damage_with_a_right_checksum_is_refused_or_harmless(learner):
         b"\x00",
     ]
     for _ in range(3000):
-        data, patch = bytearray(GOLDEN[b"omd"][:-4]), rng.choice([*oddities, rng.randbytes(1)])
+        data, patch = bytearray(golden[b"omd"][:-4]), rng.choice([*oddities, rng.randbytes(1)])
         at = len(data) - 8 * rng.randrange(1, len(data) // 8) if len(patch) == 8 else rng.randrange(3, len(data))
         data[at : at + len(patch)] = patch
         before = list(engine.summaries())

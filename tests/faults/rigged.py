@@ -17,7 +17,7 @@ def freezes_on_cue():
     signal.signal(signal.SIGUSR1, lambda *cue: cues.append(cue))
 
     def freeze_then_commit(self, *arguments):
-        if cues and any(topic == self.settings.decisions_topic for topic, *_ in self.writes):
+        if cues and any(topic == self.settings.decisions_topic for topic, _ in self.writes):
             cues.clear()
             os.kill(os.getpid(), signal.SIGSTOP)
         commit(self, *arguments)

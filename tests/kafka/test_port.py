@@ -3,7 +3,8 @@
 import time
 
 import pytest
-from confluent_kafka import TopicPartition
+from confluent_kafka import Producer, TopicPartition
+from kafka.partitioner import murmur2
 
 from hedgerow.errors import UsageError
 from hedgerow.kafka import clients
@@ -89,3 +90,48 @@ def test_client_settings_reach_the_client_unless_they_are_unknown_or_essential(d
         kafka.reader(named(no_such=1))
     with pytest.raises(UsageError, match=r"isolation.level cannot be changed"):
         kafka.reader(named(isolation_level="read_uncommitted"))
+
+
+def test_small_polls_give_each_committed_record_once_and_the_position_keeps_up(deployment, settings, kafka):
+    topic, expected = deployment.losses_topic, []
+    producer = Producer(deployment.connection | {"transactional.id": settings.group, "compression.type": "lz4"})
+    producer.init_transactions()
+    for number in range(6):
+        records = [(b"%d" % index if index % 3 else None, b"%d" % number if index % 4 else None) for index in range(25)]
+        producer.begin_transaction()
+        for key, value in records:
+            producer.produce(topic, value, key)
+        producer.flush()
+        (producer.abort_transaction if number % 2 else producer.commit_transaction)()
+        expected += [] if number % 2 else [(26 * number + index, *record) for index, record in enumerate(records)]
+
+    seen, partition = [], Partition(topic, 0)
+    with kafka.reader(settings) as reader:
+
+        def position_after_a_poll():
+            polled = [
+                record
+                for each in reader.poll(0.1, 7)
+                for record in zip(each.offsets, each.keys, each.values, strict=True)
+            ]
+            seen.extend(polled)
+            assert len(polled) <= 7
+            assert all(offset >= reader.position(partition) for offset, _, _ in expected[10 + len(seen) :])
+            return reader.position(partition)
+
+        reader.start({partition: 10})
+        wait_until(lambda: position_after_a_poll() == 6 * 26)
+    assert seen == expected[10:]
+
+
+def test_records_of_many_batches_reach_their_home_partitions_in_order(deployment, settings, kafka):
+    topic = deployment.decisions_topic
+    deployment.create_topic(topic, 3, {"max.message.bytes": "20000"})
+    keys, values = [b"%d" % (i % 17) for i in range(3000)], [b"%d" % i * (i % 40) for i in range(3000)]
+    with kafka.producer(settings, 15_000, None) as producer:
+        producer.send(topic, keys, values)
+        producer.flush()
+    stored = sorted(deployment.read(topic, 3000))
+    homes = [(murmur2(key) & 0x7FFFFFFF) % 3 for key in keys]
+    sent = sorted(zip(homes, keys, values, strict=True), key=lambda record: record[0])
+    assert [(each.partition, each.key, each.value) for each in stored] == sent

@@ -8,7 +8,7 @@ import pytest
 from confluent_kafka import Producer
 from confluent_kafka.admin import AclBinding
 
-from hedgerow.engine.lineup import Lineup
+from hedgerow.engine.learners.selection import Learners
 from hedgerow.kafka.local import free_port
 from hedgerow.kafka.port import Denied
 from hedgerow.metrics import Metrics
@@ -152,7 +152,7 @@ def denial(kafka, deployment, client):
             | {"sasl_mechanism": "PLAIN", "sasl_username": USER, "sasl_password": PASSWORD}
         )
         with Metrics(settings) as metrics, pytest.raises(Denied) as denied:
-            Worker(settings, Lineup("hedge", [], {}), metrics).run()
+            Worker(settings, Learners("hedge", [], {}), metrics).run()
         return str(denied.value)
 
     return run

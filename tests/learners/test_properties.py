@@ -8,8 +8,8 @@ import pytest
 from pytest import approx
 
 from hedgerow import Stream
+from hedgerow.catalog import discover
 from hedgerow.conformance import check
-from hedgerow.engine.catalog import discover
 from hedgerow.errors import UsageError
 
 DEFAULTS = ["hedge", "ftrl", "omd", "ftl"] + [

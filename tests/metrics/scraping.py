@@ -7,8 +7,8 @@ from http.client import HTTPConnection
 from prometheus_client.parser import text_string_to_metric_families
 
 from hedgerow.engine.engine import Engine
+from hedgerow.engine.learners.selection import Learners
 from hedgerow.engine.limits import Limits
-from hedgerow.engine.lineup import Lineup
 from hedgerow.metrics import Metrics
 from hedgerow.settings import Settings
 
@@ -26,7 +26,9 @@ class Rig:
     def commit(self, messages=(), **counts):
         self.process(messages)
         self.metrics.committed(self.engine.checkpoint(), **NOTHING | counts)
-        self.metrics.holding(0, streams=self.engine.stream_count, over_bound=self.engine.over_bound, lag=0)
+        self.metrics.holding(
+            0, streams=self.engine.store.open_count, over_bound=len(self.engine.store.over_bound), lag=0
+        )
 
     def get(self, path):
         with closing(HTTPConnection("127.0.0.1", self.metrics.port)) as connection:
@@ -57,4 +59,4 @@ class Rig:
 def serving(learner="ftl", shadows=(), **settings):
     with Metrics(Settings(metrics="127.0.0.1:0", **settings)) as metrics:
         metrics.ready()
-        yield Rig(metrics, Engine(Lineup(learner, shadows), Limits()))
+        yield Rig(metrics, Engine(Learners(learner, shadows), Limits()))

@@ -11,7 +11,8 @@ from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 from confluent_kafka.admin import NewPartitions
 
 from hedgerow.cli import main
-from hedgerow.engine.lineup import Lineup
+from hedgerow.engine.engine import compile_kernels
+from hedgerow.engine.learners.selection import Learners
 from hedgerow.errors import HedgerowError
 from hedgerow.metrics import Metrics
 from hedgerow.settings import Settings
@@ -67,9 +68,9 @@ class Site(Deployment):
     def started(self, **changes):
         settings = self.settings(**changes)
         metrics = Metrics(settings)
-        lineup = Lineup(settings.learner, settings.shadows)
-        lineup.compile()
-        worker = Worker(settings, lineup, metrics)
+        learners = Learners(settings.learner, settings.shadows)
+        compile_kernels(learners)
+        worker = Worker(settings, learners, metrics)
         with ThreadPoolExecutor(1) as thread:
             running = Running(metrics, thread.submit(worker.run))
             try:

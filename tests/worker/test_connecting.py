@@ -39,7 +39,7 @@ def test_workers_wait_for_a_late_broker_and_name_an_advertised_address_that_is_d
 
 
 def test_a_join_that_stalls_is_given_up_for_new_clients(site, monkeypatch, caplog):
-    monkeypatch.setattr("hedgerow.worker.watch.JOIN_SECONDS", 0)
+    monkeypatch.setattr("hedgerow.worker.session.JOIN_SECONDS", 0)
     with monkeypatch.context() as stalled:
         stalled.setattr("hedgerow.kafka.kafka_python.consumer.Member.poll", lambda *_: time.sleep(0.05))
         with site.started(session_timeout=1) as worker:

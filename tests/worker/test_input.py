@@ -2,13 +2,15 @@
 
 import json
 import time
+from contextlib import closing
 
 from confluent_kafka import Producer
 from hedgerow_regret_matching import RegretMatching
+from kafka import KafkaProducer
 from pytest import approx
 
-from hedgerow.engine.catalog import Plugin, discover
-from hedgerow.worker.tenure import SLOW_SECONDS
+from hedgerow.catalog import Plugin, discover
+from hedgerow.worker.assignment import SLOW_SECONDS
 from tests.support import wait_until
 from tests.worker.site import replayed, rounds
 
@@ -78,7 +80,7 @@ class Slow(RegretMatching):
 
 
 def test_slow_messages_are_committed_as_they_go_and_not_a_poll_at_a_time(site, monkeypatch):
-    monkeypatch.setattr("hedgerow.engine.intake.answering.BLOCK_BYTES", 0)  # As if each message were large.
+    monkeypatch.setattr("hedgerow.engine.engine.QUEUE_BYTES", 0)  # As if each message were large.
     monkeypatch.setitem(discover().learners, "slow", Plugin(Slow, "tests"))
     site.create_topic(site.losses_topic)
     site.publish([("a", [0, 1])] * 4)
@@ -109,3 +111,17 @@ def test_a_failing_plugin_costs_one_message_and_a_failing_shadow_nothing(deploym
     ]
     assert [each.labels["stream"] for each in worker.scrape("hedgerow_regret", role="shadow")] == ["a"]
     assert worker.metric("hedgerow_shadow_failures_total") == 1
+
+
+class NotUtf8(str):
+    def encode(self, *_):
+        return b"r\xe9gion"
+
+
+def test_a_header_whose_name_is_not_utf8_is_passed_over(site, client):
+    messages = rounds(3)
+    with site.running(client=client), closing(KafkaProducer(bootstrap_servers=site.bootstrap)) as producer:
+        for (key, message), name in zip(messages, ["region", NotUtf8(), "region"], strict=True):
+            producer.send(site.losses_topic, json.dumps(message).encode(), key.encode(), [(name, b"eu")])
+        producer.flush(60)
+        assert site.decisions(3) == replayed(messages)

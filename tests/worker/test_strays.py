@@ -92,7 +92,7 @@ def test_a_poll_committed_in_pieces_forwards_each_stray_with_its_own_piece(site,
     def counting(transaction, *arguments):
         taken = sum(
             key == local.encode() or topic == site.strays_topic
-            for topic, keys, *_ in transaction.writes
+            for (topic, _), (keys, _) in transaction.writes.items()
             if topic != site.state_topic
             for key in keys
         )
@@ -100,7 +100,7 @@ def test_a_poll_committed_in_pieces_forwards_each_stray_with_its_own_piece(site,
         commit(transaction, *arguments)
 
     monkeypatch.setattr(batch.Transaction, "commit", counting)
-    monkeypatch.setattr("hedgerow.worker.tenure.FIRST_POLL", 120)
+    monkeypatch.setattr("hedgerow.worker.assignment.FIRST_POLL", 120)
     with site.running() as worker:
         worker.wait_answered(120)
     total = 0

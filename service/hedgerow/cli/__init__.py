@@ -24,6 +24,8 @@ class Commands(click.Group):
         # Imports make objects that last, and polls make ones that die young: looking for cycles is wasted on both.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
+        # Once glibc has freed so large a block, it reuses smaller ones, and stops paying for fresh pages each time.
+        bytes(31 * 2**20)
         return super().__call__(*args, **kwargs)
 
     def list_commands(self, ctx: click.Context) -> list[str]:

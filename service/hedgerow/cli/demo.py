@@ -56,20 +56,21 @@ def command(seconds: int) -> None:
 def _service() -> Iterator[tuple[Settings, Callable[[], None]]]:
     """Kafka and a worker. Yields their settings, and what raises the worker's error if it has failed."""
     with progress("Loading the learners (the first time, compiling them)"):
-        from hedgerow.engine.lineup import Lineup
+        from hedgerow.engine.engine import compile_kernels
+        from hedgerow.engine.learners.selection import Learners
         from hedgerow.kafka.local import LocalBroker, free_port
         from hedgerow.metrics import Metrics
         from hedgerow.worker import Worker
 
-        lineup = Lineup("hedge", patterns=LEARNERS)
-        lineup.compile()
+        learners = Learners("hedge", patterns=LEARNERS)
+        compile_kernels(learners)
     logging.getLogger("hedgerow").setLevel(logging.ERROR)  # The board shows rejections.
     say("Starting Apache Kafka and a worker…")
     with LocalBroker() as broker:
         # Not from the environment, which may point at a real cluster.
         settings = Settings.model_construct(bootstrap=broker.address, metrics=f"127.0.0.1:{free_port()}")
         with Metrics(settings) as metrics, ThreadPoolExecutor(1) as thread:
-            worker = Worker(settings, lineup, metrics)
+            worker = Worker(settings, learners, metrics)
             work = thread.submit(worker.run)
             try:
                 yield settings, lambda: work.result() if work.done() else None

@@ -11,7 +11,7 @@ from hedgerow.text import inert
 if TYPE_CHECKING:
     from pydantic.fields import FieldInfo
 
-    from hedgerow.engine.catalog import Plugin
+    from hedgerow.catalog import Plugin
 
 
 @click.command("learners")
@@ -21,7 +21,7 @@ def command(name: str | None) -> None:
 
     A learner is written NAME or NAME:key=value,key=value. Plugins that failed to load are named on stderr.
     """
-    from hedgerow.engine.catalog import discover
+    from hedgerow.catalog import discover
 
     catalog, page = discover(), click.HelpFormatter(max_width=110)
     if name is None:

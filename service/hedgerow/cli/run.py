@@ -33,16 +33,17 @@ def command(settings: Settings) -> None:
     for number in STOP_SIGNALS:  # Until there is a worker, there is nothing to finish.
         signal.signal(number, lambda *_: sys.exit(0))
 
-    from hedgerow.engine.lineup import Lineup
+    from hedgerow.engine.engine import compile_kernels
+    from hedgerow.engine.learners.selection import Learners
     from hedgerow.metrics import Metrics
     from hedgerow.worker import Worker
 
     log = _log_to_stderr()
-    lineup = Lineup(settings.learner, settings.shadows, settings.learners)
-    for spec in lineup.left_out:
+    learners = Learners(settings.learner, settings.shadows, settings.learners)
+    for spec in learners.left_out:
         log.warning("Leaving out the shadow %s: it takes no kind of feedback that a live learner does", spec)
     with Metrics(settings) as metrics:
-        worker = Worker(settings, lineup, metrics)
+        worker = Worker(settings, learners, metrics)
         for number in STOP_SIGNALS:
             signal.signal(number, partial(_stop, worker))
         log.info(
@@ -50,7 +51,7 @@ def command(settings: Settings) -> None:
             *(settings.losses_topic, settings.decisions_topic, settings.learner),
             *(settings.bootstrap, settings.metrics.rpartition(":")[0], metrics.port),
         )
-        lineup.compile()  # Now, while no group is waiting on us.
+        compile_kernels(learners)  # Now, while no group is waiting on us.
         gc.freeze()
         worker.run()
     log.info("Stopped")

@@ -24,7 +24,7 @@ def command() -> None:
 @with_group
 def list_(settings: Settings) -> None:
     """Every stream: a table on a terminal, JSON Lines in a pipe."""
-    from hedgerow.engine.snapshot import summarize
+    from hedgerow.engine.state.summary import summarize
 
     terminal, unreadable = sys.stdout.isatty(), 0
     row = "{:<30} {:<20} {:>12} {:>12} {:>12} {:>12}".format
@@ -53,7 +53,7 @@ def list_(settings: Settings) -> None:
 @with_group
 def show(settings: Settings, stream: str) -> None:
     """One stream's summary as JSON: a line for its live learner, then one for each shadow."""
-    from hedgerow.engine.snapshot import summarize
+    from hedgerow.engine.state.summary import summarize
 
     key, snapshot = _find(settings, stream)
     if not (summaries := summarize(key, snapshot)):

@@ -12,7 +12,6 @@ from hedgerow.engine.messages import Rejection
 from hedgerow.files import Block
 
 if TYPE_CHECKING:
-    from hedgerow.engine.bandit import BanditTrial
     from hedgerow.engine.engine import Engine
 
 
@@ -43,17 +42,16 @@ def engine_for(
     bandit_seed: int | None,
     patterns: Mapping[str, str] | None = None,
     limits: Limits | None = None,
-) -> "Engine | BanditTrial":
-    from hedgerow.engine.bandit import BanditTrial
+) -> "Engine":
     from hedgerow.engine.engine import Engine
-    from hedgerow.engine.lineup import Lineup
+    from hedgerow.engine.learners.selection import Learners
+    from hedgerow.engine.simulation import BanditSimulation
 
-    if bandit_seed is None:
-        return Engine(Lineup(spec, patterns=patterns), limits)
-    return BanditTrial(spec, bandit_seed, limits)
+    learners = Learners(spec, patterns=patterns)
+    return Engine(learners, limits) if bandit_seed is None else BanditSimulation(learners, bandit_seed, limits)
 
 
-def answer(engine: "Engine | BanditTrial", block: Block) -> Iterator[Answered]:
+def answer(engine: "Engine", block: Block) -> Iterator[Answered]:
     """The block's decisions as they come; then, in the order of their lines, its bad rows and rejections."""
     rejections = block.bad_rows.copy()
     for keys, values, rejected in engine.process(block.keys, block.values, block.source):

@@ -1,20 +1,30 @@
 """The engine, as the worker, the command line and the Python API use it: records in, answers and snapshots out."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
-from typing import NamedTuple, cast
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
 
-import msgspec
+import numpy as np
 
-from hedgerow.engine.intake.answering import Column, answer_block
+from hedgerow.engine.answers import decisions_of, encode
+from hedgerow.engine.commands import Command
+from hedgerow.engine.editing import edit
+from hedgerow.engine.kernel.loop import copy_runs
+from hedgerow.engine.learners.selection import Learners
 from hedgerow.engine.limits import Limits
-from hedgerow.engine.lineup import Lineup
-from hedgerow.engine.messages import Decision, Rejection, Source
-from hedgerow.engine.rejected import Rejected, rejection
+from hedgerow.engine.messages import Column, Rejection, Source
+from hedgerow.engine.parsing import parse
+from hedgerow.engine.queue import Queue, kernels
+from hedgerow.engine.rejected import MAX_DETAIL, Rejected, rejection
+from hedgerow.engine.state import rows
+from hedgerow.engine.state.entry import NO_STREAM, Entry
+from hedgerow.engine.state.saving import resumed, snapshot_of
 from hedgerow.engine.state.store import Store
-from hedgerow.engine.summary import Summary, summary_of
+from hedgerow.engine.state.summary import Summary, summary_of
+from hedgerow.sdk import Array
 
-_decode = msgspec.json.Decoder(Decision).decode
+# A queue is answered at this size, so that small messages with large answers cannot fill the memory.
+QUEUE_BYTES = 2**21
 
 
 class Answers(NamedTuple):
@@ -23,77 +33,86 @@ class Answers(NamedTuple):
     keys: list[bytes | None]
     values: list[bytes]
     rejected: dict[int, Rejection]
-    """By index in `values`; the other answers are decisions."""
+    """By index in `values`."""
 
 
 class Engine:
-    def __init__(self, lineup: Lineup, limits: Limits | None = None, keys_required: bool = False) -> None:
-        self.store = Store(lineup, limits or Limits())
+    def __init__(self, learners: Learners, limits: Limits | None = None, keys_required: bool = False) -> None:
+        self.store = Store(learners, limits or Limits())
+        self.shadow_failures = 0
         self._keys_required = keys_required
         self._changed: set[bytes | None] = set()
-        self._over_bound: set[bytes] = set()
 
     def process(self, keys: Column, values: Column, source: Callable[[int], Source]) -> Iterator[Answers]:
-        """Answer the records, a block at a time. At each yield the state reflects exactly those answered."""
-        start = 0
+        """Answer the records, a queue at a time. At each yield the state reflects exactly those answered."""
+        commands, start = parse(keys, values, self._keys_required), 0
         while start < len(keys):
-            streams, answers, refused = answer_block(self.store, keys, values, start, self._keys_required)
-            rejected = {}
-            for index in refused:
-                value, error = values[start + index], cast(Rejected, answers[index])
-                rejected[index] = rejection(streams[index], error, value, source(start + index), self._keys_required)
-                streams[index] = None
-            self._changed.update(streams)
-            for index, answer in rejected.items():
-                streams[index] = answer.stream.encode() if answer.stream else None
-                answers[index] = msgspec.json.encode(answer)
-            start += len(answers)
-            yield Answers(streams, cast(list[bytes], answers), rejected)
+            self.submit(queue := Queue(), commands)
+            yield self._answers(queue, values, start, source)
+            start += len(queue.streams)
 
-    def ask(self, key: bytes, value: bytes) -> Decision:
-        """The decision for one message that is not a reset. Raises `Rejected`."""
-        (answer,) = answer_block(self.store, [key], [value], 0, self._keys_required).answers
-        if isinstance(answer, Rejected):
-            raise answer
+    def ask(self, key: bytes, command: Command) -> tuple[Entry, Array]:
+        """The stream and the results of one command that is not a reset. Raises `Rejected`."""
+        self.submit(queue := Queue(), [(key, command)])
+        results = queue.play_alone()
         self._changed.add(key)
-        return _decode(answer)
+        return queue.streams[0], results
+
+    def submit(self, queue: Queue, commands: Iterable[tuple[Any, Command]]) -> None:
+        """The one way in: it takes commands until the queue is full. One that does not fit its stream is an edit."""
+        room, find = QUEUE_BYTES, self.store.streams.get
+        for key, command in commands:
+            stream = find(key, NO_STREAM)
+            if command.kind == stream.kind and (numbers := command.pack(stream.actions)) is not None:
+                queue.add(stream, command, numbers)
+                room -= len(numbers) + stream.size
+            else:
+                edit(self.store, queue, key, command)
+                room -= queue.streams[-1].size or MAX_DETAIL
+            if room < 0:
+                break
 
     def checkpoint(self) -> dict[bytes, bytes | None]:
         """The snapshots of the streams that changed since the last call; None for one that is gone."""
-        snapshots = {key: self.store.snapshot(key) for key in self._changed if key}
-        self._changed.clear()
-        self._over_bound.difference_update(snapshots)
-        self._over_bound.update(filter(self.store.is_over_bound, snapshots))
-        return snapshots
+        changed, self._changed = self._changed, set()
+        return {key: self.store.save(key) for key in changed if key}
 
-    def restore(self, key: bytes, snapshot: bytes | None) -> None:
-        """Raises `StateError`, and changes nothing, if the snapshot cannot be trusted."""
-        self.store.restore(key, snapshot)
-        self._over_bound.discard(key)
-        if self.store.is_over_bound(key):
-            self._over_bound.add(key)
+    def restore(self, key: bytes, data: bytes | None) -> tuple[str, str] | None:
+        """Returns the old and the new learner, if they differ. Raises `StateError` and changes nothing if need be."""
+        stream, takeover = (None, None) if data is None else resumed(key, data, self.store.learners, self.store.limits)
+        self.store.put(key, stream)
+        return takeover
 
     def summaries(self) -> Iterator[Summary]:
         """Of each stream's live learner."""
-        for stream in self.store.streams.values():
-            if stream.roster:
-                runner, row = next(self.store.rows_of(stream))
-                yield summary_of(stream.name, runner.spec, stream.roster, stream.kind, row.data)
+        for key, stream in self.store.streams.items():
+            stored = snapshot_of(stream)
+            yield from (summary_of(key, stored, row) for row in stored.rows[:1])
 
-    @property
-    def stream_count(self) -> int:
-        return self.store.open_count
+    def _answers(self, queue: Queue, values: Column, start: int, source: Callable[[int], Source]) -> Answers:
+        queue.play()
+        self.shadow_failures += queue.shadow_failures
+        sampling = any(each.samples for each in self.store.learners.live)
+        answers = Answers([stream.key for stream in queue.streams], decisions_of(queue, sampling), {})
+        self._changed.update(answers.keys)
+        for position, (key, outcome) in sorted(queue.undecided.items()):
+            answer: Any = outcome
+            if isinstance(outcome, Rejected):
+                value, place = values[start + position], source(start + position)
+                answer = answers.rejected[position] = rejection(key, outcome, value, place, self._keys_required)
+            else:
+                self._changed.add(key)
+            answers.keys[position] = answer.stream.encode() if answer.stream else None
+            answers.values.insert(position, encode(answer))
+        return answers
 
-    @property
-    def over_bound(self) -> int:
-        """How many streams had regret above their bound at the last checkpoint."""
-        return len(self._over_bound)
 
-    @property
-    def shadow_failures(self) -> int:
-        return self.store.shadow_failures
-
-    @property
-    def takeovers(self) -> Counter[tuple[str, str]]:
-        """How many restored streams went from which learner to which."""
-        return self.store.takeovers
+def compile_kernels(learners: Learners) -> None:
+    """Load or compile now all that messages may need, so that none of them waits for it."""
+    for each in learners.live + learners.shadows:
+        with suppress(Rejected):
+            row = rows.blank(each, n := each.learner.fewest_actions)
+            rows.regrouped(each, row, range(n), n + 1)
+    kernels()
+    decisions_of(Queue(), False)
+    copy_runs(np.zeros((0, 3), int), np.zeros(0), np.zeros(0), False)

@@ -1,11 +1,16 @@
 """What travels on the wire: one message in, and one decision or rejection out."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Raw, Struct
 
 from hedgerow.engine.limits import MAX_ACTIONS, MAX_FORECAST, MAX_LOSS, MIN_PROBABILITY
+
+# The kinds of feedback. A stream has none until its first, and then keeps that one.
+NO_FEEDBACK, LOSSES, FORECASTS, BANDIT, SIMULATED = range(5)
+KINDS = ("no", "losses", "forecasts", "bandit", "bandit")
 
 Loss = Annotated[float, Meta(ge=-MAX_LOSS, le=MAX_LOSS)]
 Forecast = Annotated[float, Meta(ge=-MAX_FORECAST, le=MAX_FORECAST)]
@@ -51,6 +56,11 @@ class Decision(Struct, omit_defaults=True, gc=False):
     choice: str | int | None = None
 
 
+# JSON has no raw control characters, so these can mark the holes in a decision's template, and its end.
+NUMBER, INTEGER, OPTIONAL, END = range(4)
+HOLE = Raw(bytes([NUMBER]))
+
+
 class Reset(Struct, omit_defaults=True, gc=False):
     """The answer to `reset`."""
 
@@ -71,6 +81,8 @@ class Reason(StrEnum):
     LEARNER = "learner"
 
 
+Column = Sequence[bytes | None]
+"""Records' keys, or their values."""
 Source = dict[str, str | int]
 
 

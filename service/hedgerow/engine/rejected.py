@@ -19,19 +19,15 @@ class Rejected(HedgerowError, ValueError):
     def __init__(self, reason: Reason, detail: str) -> None:
         self.reason = reason
         self.detail = detail[:MAX_DETAIL].encode(errors="replace").decode()
-        self.round = 0
-        """Which of a message's several rounds was at fault, if one was."""
         super().__init__(self.detail)
-
-    def at_round(self, number: int) -> "Rejected":
-        cause = self.detail.removeprefix(f"round {self.round} of these: ")
-        rejected = Rejected(self.reason, f"round {number} of these: {cause}")
-        rejected.round = number
-        return rejected
 
     def __reduce__(self) -> tuple[type["Rejected"], tuple[Reason, str]]:
         """For process pools, which hand exceptions back by pickling them."""
         return Rejected, (self.reason, self.detail)
+
+
+def duplicate(seq: int, last: int) -> Rejected:
+    return Rejected(Reason.DUPLICATE, f"`seq` {seq} is not above the stream's last, {last}")
 
 
 def check_name(what: str, name: str) -> None:

@@ -5,10 +5,11 @@ a bounded time, and fails only with `Outage`, `Denied` or `UsageError`.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+from hedgerow.engine.messages import Column as Column
 from hedgerow.errors import HedgerowError
 
 TIMEOUT = 5.0
@@ -17,8 +18,6 @@ DELIVERY_TIMEOUT = 15.0
 """Seconds to wait for a write, long enough for a cluster to replace a dead leader."""
 MAX_RECORD_BYTES = 16 * 2**20
 """The clients refuse nothing smaller, which leaves the decision to the topic."""
-
-Column = Sequence[bytes | None]
 
 
 class Outage(HedgerowError):

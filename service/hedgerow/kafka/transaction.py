@@ -12,18 +12,19 @@ class Transaction:
     """Records and state that become visible together, or not at all."""
 
     settings: Settings
-    writes: list[tuple[str, Column, Column, int | None]] = field(default_factory=list)
+    writes: dict[tuple[str, int | None], tuple[list[bytes | None], list[bytes | None]]] = field(default_factory=dict)
+    """Keys and values, by topic and partition."""
     offsets: dict[Partition, int] = field(default_factory=dict)
 
     def write(self, topic: str, keys: Column, values: Column, partition: int | None = None) -> None:
         if keys:
-            self.writes.append((topic, keys, values, partition))
+            all_keys, all_values = self.writes.setdefault((topic, partition), ([], []))
+            all_keys += keys
+            all_values += values
 
     def store(self, number: int, snapshots: Snapshots, position: Position) -> None:
         settings = self.settings
-        keys, values = [*snapshots, POSITION_KEY], [*snapshots.values(), position.encode()]
-        # Ahead of the answers, so that one request adds every partition to the transaction while they queue.
-        self.writes.insert(0, (settings.state_topic, keys, values, number))
+        self.write(settings.state_topic, [*snapshots, POSITION_KEY], [*snapshots.values(), position.encode()], number)
         self.offsets[Partition(settings.losses_topic, number)] = position.losses_offset
         self.offsets[Partition(settings.strays_topic, number)] = position.strays_offset
 
@@ -31,7 +32,8 @@ class Transaction:
         """The order is essential. Only sending offsets checks that the partitions are still ours, so it
         comes after the last write: sent earlier, it would let a frozen worker add to a lost partition."""
         producer.begin()
-        for topic, keys, values, partition in self.writes:
+        # State first, so that one request adds every partition to the transaction while the answers queue.
+        for (topic, partition), (keys, values) in reversed(self.writes.items()):
             producer.send(topic, keys, values, partition)
         producer.flush()
         producer.send_offsets(self.offsets, membership)

@@ -5,8 +5,7 @@ from heapq import nlargest
 from itertools import islice
 from threading import Lock
 
-from hedgerow.engine.snapshot import summarize
-from hedgerow.engine.summary import Summary
+from hedgerow.engine.state.summary import Summary, summarize
 from hedgerow.metrics.catalog import Metric, Sample
 from hedgerow.settings import Settings
 

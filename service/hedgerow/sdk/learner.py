@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
@@ -16,7 +16,7 @@ Point = Annotated[tuple[Coordinate, ...], BeforeValidator(lambda x: [x] if isins
 
 
 class State(NamedTuple):
-    """All that a learner remembers of one stream. The host stores it; `step` changes it in place."""
+    """The simplest state that a learner can keep of a stream. A dataclass of floats and arrays can have any other."""
 
     vectors: Array
     """Any number of rows, with a column an action."""
@@ -41,6 +41,8 @@ class Feedback(NamedTuple):
     """1 for each action that is awake, and 0 for each sleeper."""
     paid: float
     """What the published decision paid of `loss`."""
+    sent: Array
+    """The losses or the forecasts as they were sent, neither shifted nor scaled."""
 
 
 class Learner(BaseModel):
@@ -50,13 +52,13 @@ class Learner(BaseModel):
 
     name: ClassVar[str]
     version: ClassVar[int] = 1
-    """Raise it when the meaning of the state changes: stored streams are then taken over, not misread."""
+    """Raise it when the meaning of the state changes: stored streams are then migrated or taken over."""
     guarantee: ClassVar[str | None] = None
     """The theorem behind the bound that `step` returns, in a line."""
     feedback: ClassVar[tuple[str, ...]] = ("losses", "forecasts")
     """Some of `losses`, `forecasts` and `bandit`."""
 
-    step: ClassVar[Callable[[Any, State, Feedback, Array], float | None]]
+    step: ClassVar[Callable[[Any, Any, Feedback, Array], float | None]]
     """`step(self, state, feedback, decision)` learns from one round, overwrites `decision` with the next one, and
     returns the regret bound, if any. A compiled step gets `constants()` in place of `self`."""
 
@@ -75,10 +77,14 @@ class Learner(BaseModel):
     seed: int = Field(0, description="The seed of `choice`.")
 
     @abstractmethod
-    def start(self, decision: Array) -> State:
-        """The state of a stream whose first decision is `decision`."""
+    def start(self, decision: Array) -> Any:
+        """The state of a stream whose first decision is `decision`. The host stores it; `step` changes it in place."""
 
-    def take_over(self, first: Array, standing: Array) -> State:
+    def migrate(self, version: int, stored: Mapping[str, Any]) -> Any:
+        """The state that goes on from the fields which an older `version` stored, or None to take the stream over."""
+        return None
+
+    def take_over(self, first: Array, standing: Array) -> Any:
         """The state that goes on from another learner's decision, where a new stream would have had `first`."""
         return self.start(standing)
 
@@ -86,11 +92,11 @@ class Learner(BaseModel):
         """The parameters of a compiled step."""
         return np.zeros(0)
 
-    def regroup(self, state: State, kept: int, decision: Array) -> bool:
+    def regroup(self, state: Any, kept: int, decision: Array) -> bool:
         """Adjust to a changed set of actions, if need be, and say whether the bound still holds.
 
-        The host has dropped the columns of removed actions. Those from `kept` on are newcomers, with the state
-        that `start` gives them and an equal share of `decision`.
+        The host has dropped removed actions from each axis that has an entry an action. Those from `kept` on are
+        newcomers, with the state that `start` gives them and an equal share of `decision`.
         """
         return False
 
@@ -99,8 +105,8 @@ class Learner(BaseModel):
         return self.guarantee is not None
 
     @property
-    def log_weights(self) -> int | None:
-        """Which of the state's vectors, if any, holds ln of the decision: it ranks actions that have underflowed."""
+    def log_weights(self) -> str | None:
+        """Which of the state's fields, if any, holds ln of the decision: it ranks actions that have underflowed."""
         return None
 
     @property

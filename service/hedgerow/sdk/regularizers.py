@@ -42,6 +42,22 @@ def from_dual(regularizer: int, dual: float) -> float:
     return -1 / dual if regularizer == LOG_BARRIER else 1 / (dual * dual)
 
 
+@compiled_apart
+def duals_of(regularizer: int, x: Array) -> Array:
+    duals = np.empty(len(x))
+    for i in range(len(x)):
+        duals[i] = to_dual(regularizer, x[i])
+    return duals
+
+
+@compiled_apart
+def point_of(regularizer: int, duals: Array) -> Array:
+    x = np.empty(len(duals))
+    for i in range(len(x)):
+        x[i] = from_dual(regularizer, duals[i])
+    return x
+
+
 @compiled
 def slope(regularizer: int, x: float, dual: float) -> float:
     """The derivative of `from_dual`."""

@@ -1,7 +1,7 @@
 """`hedgerow run`: poll, answer, commit.
 
-`loop` joins the group and recovers. A `tenure` serves one assignment: it starts with `restore`, and
-keeps a `shard` for each partition.
+`loop` joins the group and recovers. Each `assignment` starts with `restore`, keeps a `task` for each partition,
+and lasts until its `session` ends.
 """
 
 from hedgerow.worker.loop import Worker

@@ -5,15 +5,15 @@ import logging
 import time
 from uuid import uuid4
 
-from hedgerow.engine.lineup import Lineup
+from hedgerow.engine.learners.selection import Learners
 from hedgerow.kafka import topics
 from hedgerow.kafka.clients import client
 from hedgerow.kafka.port import Outage
 from hedgerow.metrics import Metrics
 from hedgerow.settings import Settings
+from hedgerow.worker.assignment import Assignment
 from hedgerow.worker.logs import Throttle
-from hedgerow.worker.tenure import Tenure
-from hedgerow.worker.watch import Ended, Watch
+from hedgerow.worker.session import Ended, Session
 
 log = logging.getLogger(__name__)
 
@@ -21,9 +21,9 @@ RETRY_SECONDS = 0.5
 
 
 class Worker:
-    def __init__(self, settings: Settings, lineup: Lineup, metrics: Metrics) -> None:
+    def __init__(self, settings: Settings, learners: Learners, metrics: Metrics) -> None:
         self._settings = settings
-        self._lineup = lineup
+        self._learners = learners
         self._metrics = metrics
         self._client = client(settings)
         # Each new producer of this id ends whatever transaction the last one left open.
@@ -62,8 +62,8 @@ class Worker:
             ):
                 while not self._stopping:
                     try:
-                        watch = Watch(settings, admin, member, self._metrics, lambda: self._stopping)
-                        Tenure(watch, producer, self._lineup).serve()
+                        session = Session(settings, admin, member, self._metrics, lambda: self._stopping)
+                        Assignment(session, producer, self._learners).serve()
                     except Ended:
                         pass
                     finally:

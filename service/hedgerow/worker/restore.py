@@ -6,65 +6,65 @@ from collections import Counter
 from msgspec.structs import replace
 
 from hedgerow.engine.engine import Engine
-from hedgerow.engine.lineup import Lineup
+from hedgerow.engine.learners.selection import Learners
 from hedgerow.errors import StateError
 from hedgerow.kafka.homes import home
 from hedgerow.kafka.port import Outage, Partition
 from hedgerow.kafka.state import Position, read_state
 from hedgerow.kafka.topics import Refusal, Topics
 from hedgerow.text import inert
-from hedgerow.worker.shard import Shard
-from hedgerow.worker.watch import Watch
+from hedgerow.worker.session import Session
+from hedgerow.worker.task import Task
 
 log = logging.getLogger(__name__)
 
 TRANSFER = "stop every worker, then run `hedgerow streams export > FILE` and `hedgerow streams import FILE`"
 
 
-def restore(watch: Watch, topics: Topics, lineup: Lineup) -> dict[int, Shard]:
-    settings, count = watch.settings, topics.losses.partitions
+def restore(session: Session, topics: Topics, learners: Learners) -> dict[int, Task]:
+    settings, count = session.settings, topics.losses.partitions
     if not count == topics.state.partitions == topics.strays.partitions:
         raise Refusal(
             f"the partition counts of {settings.losses_topic} ({count}), {settings.state_topic} "
             f"({topics.state.partitions}) and {settings.strays_topic} ({topics.strays.partitions}) differ: "
             f"{TRANSFER}"
         )
-    engines = {number: Engine(lineup, topics.limits, keys_required=count > 1) for number in _owned(watch)}
-    stored = _load(watch, engines, count)
+    engines = {number: Engine(learners, topics.limits, keys_required=count > 1) for number in _owned(session)}
+    stored = _load(session, engines, count)
     if new := engines.keys() - stored.keys():
-        _check_new(watch, topics, new)
-    extents = watch.admin.extents(watch.membership.partitions)
-    shards = {}
+        _check_new(session, topics, new)
+    extents = session.admin.extents(session.membership.partitions)
+    tasks = {}
     for number, engine in engines.items():
         losses, strays = Partition(settings.losses_topic, number), Partition(settings.strays_topic, number)
         position = stored.get(number) or topics.position(extents[losses].start, extents[strays].start)
-        _check_topics(watch, topics, position)
+        _check_topics(session, topics, position)
         if position.strays_id != topics.strays.id:
-            _gap(watch, f"{strays.topic} was recreated, and any unread records in it are gone")
+            _gap(session, f"{strays.topic} was recreated, and any unread records in it are gone")
             position = topics.position(position.losses_offset, extents[strays].start)
         position = replace(
             position,
-            losses_offset=_resume(watch, losses, position.losses_offset, extents[losses]),
-            strays_offset=_resume(watch, strays, position.strays_offset, extents[strays]),
+            losses_offset=_resume(session, losses, position.losses_offset, extents[losses]),
+            strays_offset=_resume(session, strays, position.strays_offset, extents[strays]),
         )
-        shards[number] = Shard(settings, topics, number, engine, position, saved=position == stored.get(number))
-    return shards
+        tasks[number] = Task(settings, topics, number, engine, position, saved=position == stored.get(number))
+    return tasks
 
 
-def _owned(watch: Watch) -> list[int]:
-    partitions = watch.membership.partitions
+def _owned(session: Session) -> list[int]:
+    partitions = session.membership.partitions
     numbers = sorted({partition.number for partition in partitions})
     if len(partitions) != 2 * len(numbers):
-        raise Outage(f"the group {watch.settings.group} split a partition from its strays: does another job use it?")
+        raise Outage(f"the group {session.settings.group} split a partition from its strays: does another job use it?")
     return numbers
 
 
-def _load(watch: Watch, engines: dict[int, Engine], count: int) -> dict[int, Position]:
+def _load(session: Session, engines: dict[int, Engine], count: int) -> dict[int, Position]:
     positions: dict[int, Position] = {}
     # Only a stream's last snapshot counts, so a later one takes back whatever was noted of it.
     unreadable: dict[bytes, StateError] = {}
     takeovers: dict[bytes, tuple[str, str]] = {}
-    for polled in read_state(watch.admin, watch.settings, engines, positions):
+    for polled in read_state(session.admin, session.settings, engines, positions):
         for number, found in polled.items():
             engine = engines[number]
             # Until compaction, a partition keeps the past of streams that an import moved away.
@@ -73,16 +73,15 @@ def _load(watch: Watch, engines: dict[int, Engine], count: int) -> dict[int, Pos
                 unreadable.pop(key, None)
                 takeovers.pop(key, None)
                 try:
-                    engine.restore(key, snapshot)
+                    if takeover := engine.restore(key, snapshot):
+                        takeovers[key] = takeover
                 except StateError as error:
                     unreadable[key] = error
-                if engine.takeovers:
-                    takeovers[key], _ = engine.takeovers.popitem()
-            watch.metrics.restored(snapshots)
-        watch.poll(0, 1)
+            session.metrics.restored(snapshots)
+        session.poll(0, 1)
     for problem in unreadable.values():
         raise StateError(
-            f"{inert(problem)} (unreadable snapshots in {watch.settings.state_topic}: {len(unreadable)}): "
+            f"{inert(problem)} (unreadable snapshots in {session.settings.state_topic}: {len(unreadable)}): "
             "upgrade Hedgerow, or use `hedgerow streams import` or `hedgerow streams delete`"
         )
     for (old, new), streams in Counter(takeovers.values()).items():
@@ -90,13 +89,13 @@ def _load(watch: Watch, engines: dict[int, Engine], count: int) -> dict[int, Pos
     return positions
 
 
-def _check_new(watch: Watch, topics: Topics, numbers: set[int]) -> None:
+def _check_new(session: Session, topics: Topics, numbers: set[int]) -> None:
     """A partition without a position is new, unless its state was lost or its streams live elsewhere."""
-    settings = watch.settings
-    offsets = watch.admin.group_offsets(settings.group)
+    settings = session.settings
+    offsets = session.admin.group_offsets(settings.group)
     for number in sorted(numbers):
         if Partition(settings.losses_topic, number) in offsets:
-            if _has_position(watch, number):
+            if _has_position(session, number):
                 raise Outage(f"partition {number} was written to during its restore")
             raise Refusal(
                 f"the group {settings.group} has read partition {number} of {settings.losses_topic}, but "
@@ -104,25 +103,25 @@ def _check_new(watch: Watch, topics: Topics, numbers: set[int]) -> None:
                 "afresh with a new --group"
             )
     others: dict[int, Position] = {}
-    for _ in read_state(watch.admin, settings, set(range(topics.state.partitions)) - numbers, others):
-        watch.poll(0, 1)
+    for _ in read_state(session.admin, settings, set(range(topics.state.partitions)) - numbers, others):
+        session.poll(0, 1)
     for position in others.values():
-        _check_topics(watch, topics, position)
+        _check_topics(session, topics, position)
 
 
-def _has_position(watch: Watch, number: int) -> bool:
+def _has_position(session: Session, number: int) -> bool:
     """A worker that was frozen sees its successor's offsets, though it saw no state a moment ago."""
     positions: dict[int, Position] = {}
-    for _ in read_state(watch.admin, watch.settings, [number], positions):
-        watch.poll(0, 1)
+    for _ in read_state(session.admin, session.settings, [number], positions):
+        session.poll(0, 1)
     return bool(positions)
 
 
-def _check_topics(watch: Watch, topics: Topics, position: Position) -> None:
-    name = watch.settings.losses_topic
+def _check_topics(session: Session, topics: Topics, position: Position) -> None:
+    name = session.settings.losses_topic
     if position.losses_id != topics.losses.id:
         raise Refusal(
-            f"{name} was recreated, or is not the topic that the group {watch.settings.group} has read: "
+            f"{name} was recreated, or is not the topic that the group {session.settings.group} has read: "
             f"start afresh with a new --group, or to keep the streams, {TRANSFER}"
         )
     if position.partitions != topics.losses.partitions:
@@ -132,19 +131,19 @@ def _check_topics(watch: Watch, topics: Topics, position: Position) -> None:
         )
 
 
-def _resume(watch: Watch, partition: Partition, offset: int, extent: range) -> int:
+def _resume(session: Session, partition: Partition, offset: int, extent: range) -> int:
     where = f"partition {partition.number} of {partition.topic}"
     if offset < extent.start:
-        _gap(watch, f"offsets {offset} to {extent.start - 1} in {where} were deleted before they were read")
+        _gap(session, f"offsets {offset} to {extent.start - 1} in {where} were deleted before they were read")
     if offset > extent.stop:
         _gap(
-            watch,
+            session,
             f"offsets {extent.stop} to {offset - 1} in {where} were read, and Kafka has since lost them",
         )
     return min(max(offset, extent.start), extent.stop)
 
 
-def _gap(watch: Watch, problem: str) -> None:
-    if not watch.settings.accept_gap:
+def _gap(session: Session, problem: str) -> None:
+    if not session.settings.accept_gap:
         raise Refusal(f"{problem}: run once with --accept-gap to go on without them")
     log.warning("Accepting a gap: %s", problem)

@@ -7,7 +7,7 @@ import numpy as np
 from river import base, ensemble
 
 import hedgerow
-from hedgerow.engine.catalog import discover
+from hedgerow.catalog import discover
 from hedgerow.errors import HedgerowError
 from tests.benchmarks.peers.adahedge import AdaHedge
 from tests.benchmarks.reference import Reference, compare

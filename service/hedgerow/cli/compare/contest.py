@@ -4,23 +4,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 
+from hedgerow.catalog import discover
 from hedgerow.cli.compare.uniform import Uniform
 from hedgerow.cli.trial import answer, engine_for
-from hedgerow.engine.bandit import BanditTrial
-from hedgerow.engine.catalog import discover
 from hedgerow.engine.engine import Engine
-from hedgerow.engine.lineup import Lineup
+from hedgerow.engine.learners.selection import Learners
 from hedgerow.engine.messages import Rejection
 from hedgerow.errors import UsageError
 from hedgerow.files import Block
 
-TRACE_POINTS, TRACE_BYTES = 1500, 2**23
+CURVE_POINTS, CURVE_BYTES = 1500, 2**23
 THINNING = 3
-"""Odd, so that a decision which flips every round still flips in the trace."""
+"""Odd, so that a decision which flips every round still flips in the curve."""
 
 
 @dataclass
-class Trace:
+class Curve:
     """Evenly spaced decisions of one stream, thinned as they come so that memory stays bounded."""
 
     points: list[bytes] = field(default_factory=list)
@@ -32,15 +31,15 @@ class Trace:
         self.points += decisions[-self._seen % self._stride :: self._stride]
         self._seen += len(decisions)
         self.last = decisions[-1] if decisions else self.last
-        while len(self.points) > min(TRACE_POINTS, TRACE_BYTES // (len(self.last) + 1) + 2):
+        while len(self.points) > min(CURVE_POINTS, CURVE_BYTES // (len(self.last) + 1) + 2):
             self.points, self._stride = self.points[::THINNING], self._stride * THINNING
 
 
 @dataclass
 class Entrant:
     name: str
-    engine: Engine | BanditTrial
-    trace: Trace = field(default_factory=Trace)
+    engine: Engine
+    curve: Curve = field(default_factory=Curve)
 
 
 class Contest:
@@ -51,9 +50,9 @@ class Contest:
         if not specs:
             raise UsageError("no installed learner takes this feedback: see `hedgerow learners`")
         self.entrants = [Entrant(spec, engine_for(spec, bandit_seed)) for spec in specs]
-        self.uniform = Entrant(Uniform.name, Engine(Lineup(_baseline(specs))))
+        self.uniform = Entrant(Uniform.name, Engine(Learners(_baseline(specs))))
         self.only = only
-        self.traced = only.encode() if only else None
+        self.plotted = only.encode() if only else None
         """The stream to plot: the one asked for, else the first."""
         self.incomplete = False
         self._report = report
@@ -79,8 +78,8 @@ class Contest:
     def _run(self, entrant: Entrant, block: Block) -> dict[int, Rejection]:
         rejected: dict[int, Rejection] = {}
         for keys, decisions, rejections in answer(entrant.engine, block):
-            self.traced = self.traced or next(iter(keys), None)
-            entrant.trace.extend([*compress(decisions, [key == self.traced for key in keys])])
+            self.plotted = self.plotted or next(iter(keys), None)
+            entrant.curve.extend([*compress(decisions, [key == self.plotted for key in keys])])
             rejected |= {int(rejection.source["line"]): rejection for rejection in rejections}
         return rejected
 

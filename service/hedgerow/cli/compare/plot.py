@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Patch
 
-from hedgerow.cli.compare.contest import Contest, Trace
+from hedgerow.cli.compare.contest import Contest, Curve
 from hedgerow.client import Decision, decode_answer
 from hedgerow.errors import UsageError
 from hedgerow.text import inert
@@ -32,8 +32,8 @@ Histories = dict[str, list[Decision]]
 
 
 def draw(contest: Contest, path: Path) -> None:
-    histories = {_label(entrant.name): _history(entrant.trace) for entrant in contest.entrants}
-    uniform = _history(contest.uniform.trace)
+    histories = {_label(entrant.name): _history(entrant.curve) for entrant in contest.entrants}
+    uniform = _history(contest.uniform.curve)
     if not uniform:
         raise UsageError("the first stream has no rounds to draw: choose another with --stream")
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
@@ -45,10 +45,10 @@ def draw(contest: Contest, path: Path) -> None:
         figure.savefig(path)
 
 
-def _history(trace: Trace) -> list[Decision]:
+def _history(curve: Curve) -> list[Decision]:
     """Since the stream was last reset, like the table."""
     history: list[Decision] = []
-    for answer in map(decode_answer, filter(None, [*trace.points, trace.last])):
+    for answer in map(decode_answer, filter(None, [*curve.points, curve.last])):
         if not isinstance(answer, Decision) or (history and answer.round < history[-1].round):
             history.clear()
         if isinstance(answer, Decision):

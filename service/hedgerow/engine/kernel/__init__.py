@@ -1,1 +1,1 @@
-"""The compiled loop: a round is scored, learned from and published, in a row of floats."""
+"""The compiled loop: a round is scored, learned from and published."""

@@ -1,141 +1,197 @@
-"""The one loop over a block's messages, for one learner. A plain NumPy plugin runs through it uncompiled.
+"""The one loop. It plays messages in their order: on the stream's live learner, and then on each shadow.
 
-A message is all or nothing. The first fault on a stream halts that stream for the rest of the block.
+A message is all or nothing. If it fails, the live learner's row is copied back, which is the engine's only undo.
 """
 
 import math
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hedgerow.engine.kernel.borrow import borrowed
-from hedgerow.engine.kernel.layout import (
-    ACTIONS,
-    AWAKE,
-    BANDIT,
-    BOUND,
-    CELLS,
-    FORECASTS,
-    INSTABILITY,
-    LEARNER_BOUND,
-    LEARNER_VECTORS,
-    LOSSES,
-    OWN,
-    PUBLISHED,
-    REGRET,
-    ROUNDS,
-    SIZE,
-    VECTORS,
-)
+from hedgerow.engine.kernel.bandit import score_draw, score_simulated
+from hedgerow.engine.kernel.forecasts import forecast_loss, score_forecasts
+from hedgerow.engine.kernel.losses import score_losses
+from hedgerow.engine.kernel.memory import SEQ_BASE, Head, Ledger, Row, head_at, row_at
 from hedgerow.engine.kernel.publishing import publish, tally
-from hedgerow.engine.kernel.rules import NOBODY_PRESENT, OK, RAISED, SKIPPED, WRONG_KIND, Rules, vector
-from hedgerow.engine.kernel.scoring import ERRORS, LOSS, OWN_LOSS, WORK_ROWS, combine, look_ahead, score
-from hedgerow.sdk import Array, Feedback, State, compiled
-from hedgerow.sdk.vectors import copy
+from hedgerow.engine.kernel.round import VECTORS, Round, Score, fill, round_in, unscored
+from hedgerow.engine.kernel.rules import DUPLICATE, NOBODY_PRESENT, OK, RAISED, WRONG_KIND, Rules, rules_at
+from hedgerow.engine.kernel.stepping import step
+from hedgerow.engine.messages import BANDIT, FORECASTS, LOSSES, NO_FEEDBACK
+from hedgerow.sdk import Array, Feedback, compiled
+from hedgerow.sdk.compiled import compiled_apart
+from hedgerow.sdk.vectors import copy, dot
+from hedgerow.sdk.views import CELL, address_of, cells_at
 
-Integers = NDArray[np.int64]
-Step = Callable[[Any, State, Feedback, Array], float]
+# A header gives a stream's address and counts the message's numbers. The loop fills in the last three fields:
+# `round` is the one at fault, if the message has several.
+HEADER = np.dtype([(name, np.int64) for name in ("stream", "size", "has_seq", "seq", "fault", "round", "last_seq")])
 
-# A message's header. Its values are the new awake flags if it lists actions, then each round's.
-SLOT, WIDTH, KIND, COUNT, LISTS, HEADER = range(6)
-# A result: the round, the loss, regret, its bound, instability and the forecast.
-RESULT = 6
+# A result holds the round, then the decision, and then these.
+FIGURES = ("loss", "regret", "bound", "instability", "forecast")
+_BESIDE_DECISION = 1 + len(FIGURES)
+
+
+@compiled_apart
+def play(headers: Any, numbers: Array, every_round: bool) -> tuple[Array, int, int]:
+    """Returns the results of the messages that were accepted, how many were not, and how many shadows failed."""
+    size = room = 0
+    for header in headers:
+        head = head_at(header.stream)
+        if not head.rows:
+            continue
+        live = _live_row(head)
+        n = len(live.ledger.decision)
+        results = header.size // _stride(int(head.kind), n) if every_round else 1
+        size, room = size + results * (_BESIDE_DECISION + len(head.order)), max(room, VECTORS * n + int(live.size))
+    output, space = np.empty(size), np.empty(room)
+    written, faults, shadow_failures = _play_all(headers, numbers, every_round, output, space)
+    return output[:written], faults, shadow_failures
+
+
+@compiled_apart
+def _play_all(headers: Any, all_numbers: Array, every_round: bool, output: Array, space: Array) -> tuple[int, int, int]:
+    read = written = faults = shadow_failures = 0
+    output, space = cells_at(output.ctypes.data, len(output)), cells_at(space.ctypes.data, len(space))
+    for header in headers:
+        head, numbers = head_at(header.stream), cells_at(all_numbers.ctypes.data + CELL * read, header.size)
+        read += header.size
+        if not head.rows:  # It holds the place of a message that is already answered.
+            continue
+        seq = float(header.seq // SEQ_BASE), float(header.seq % SEQ_BASE)
+        if header.has_seq and seq <= (head.seq_high, head.seq_low):
+            header.fault, header.last_seq = DUPLICATE, int(head.seq_high) * SEQ_BASE + int(head.seq_low)
+            faults += 1
+            continue
+
+        row = _live_row(head)
+        live, backup = cells_at(address_of(row), int(row.size)), space[len(space) - int(row.size) :]
+        copy(live, backup)
+        for learner in range(int(head.rows)):
+            if not row.failed:
+                results = output[:0] if learner else output[written:]
+                fault, at, size = _play_rounds(head, row, numbers, every_round, space, results)
+                if fault and not learner:
+                    header.fault, header.round = fault, at
+                    break
+                row.failed, shadow_failures, written = fault, shadow_failures + (fault != OK), written + size
+            row = row_at(address_of(row) + CELL * int(row.size))
+        if header.fault:
+            copy(backup, live)
+            faults += 1
+            continue
+        head.relisted = False
+        if header.has_seq:
+            head.seq_high, head.seq_low = seq
+    return written, faults, shadow_failures
 
 
 @compiled
-def state_of(row: Array) -> State:
-    n, count = int(row[ACTIONS]), int(row[LEARNER_VECTORS])
-    first = CELLS + VECTORS * n
-    return State(row[first : first + count * n].reshape(count, n), row[first + count * n :])
-
-
-@compiled
-def run_block(
-    steps: Sequence[Step],
-    constants: Any,
-    rules: Rules,
-    cells: Array,
-    starts: Integers,
-    halted: Integers,
-    space: Array,
-    headers: Integers,
-    values: Array,
-    results: Array,
-    decisions: Array,
-    faults: Integers,
-    every_round: bool,
-) -> int:
-    """Apply the messages of the streams that have a row in `cells`, and return how many failed.
-
-    `results` and `decisions` get an entry a message, or a round if `every_round`; a shadow passes them empty.
-    """
-    step, failures, at, out = steps[0], 0, 0, 0
-    cells, values, results, decisions = borrowed(cells), borrowed(values), borrowed(results), borrowed(decisions)
-    space = borrowed(space)
-    for index in range(len(headers)):
-        slot, n = headers[index, SLOT], headers[index, WIDTH]
-        kind, count = headers[index, KIND], headers[index, COUNT]
-        # Forecasts without an outcome take a round's room, though they are no round.
-        stride = n if kind == LOSSES else n + 1 if kind == FORECASTS else 3 if kind == BANDIT else 0
-        listed = values[at : at + n * headers[index, LISTS]]
-        first = at + len(listed)
-        at, out = first + stride * max(count, 1), out + n
-        if slot >= len(starts) or starts[slot] < 0 or faults[index, 0]:
-            continue
-        if halted[slot]:
-            faults[index, 0] = SKIPPED
-            continue
-
-        row = cells[starts[slot] : starts[slot] + int(cells[starts[slot] + SIZE])]
-        backup, work = space[: len(row)], space[len(space) - WORK_ROWS * n :].reshape(WORK_ROWS, n)
-        copy(row, backup)
-        state, own, awake = state_of(row), vector(row, OWN), vector(row, AWAKE)
-        loss, own_loss = work[LOSS], work[LOSS if kind == LOSSES else OWN_LOSS]
-        errors = work[ERRORS, : n if kind == FORECASTS else 0]
-
-        fault, turn = OK if rules["kinds"] >> kind & 1 else WRONG_KIND, 0
-        paid = forecast = math.nan
-        while not fault and turn < count:
-            given = values[first + turn * stride : first + (turn + 1) * stride]
-            turn += 1
-            fault, paid, forecast, price = score(rules, row, kind, given, listed, work)
-            if fault:
-                break
-            action, probability = (int(given[0]), given[2]) if kind == BANDIT else (-1, 1.0)
-            feedback = Feedback(loss, own_loss, errors, action, probability, awake, price)
-            try:
-                row[LEARNER_BOUND] = step(constants, state, feedback, own)
-            except Exception:
-                fault = RAISED
-            fault = fault or publish(rules, row, listed, True, work)
-            look_ahead(rules, row, kind, work)
-            listed = listed[:0]
-            if every_round and not fault:
-                _report(rules, row, paid, forecast, results, turn - 1, decisions, (turn - 1) * n)
-        if not fault and not count:
-            fault = publish(rules, row, listed, False, work)
-            if not fault and kind == FORECASTS:
-                forecast = combine(row, values[first : first + n], listed, work)
-                fault = NOBODY_PRESENT if math.isnan(forecast) else OK
-
+def _play_rounds(
+    head: Head, row: Row, numbers: Array, every_round: bool, space: Array, results: Array
+) -> tuple[int, int, int]:
+    """One message on one row. Returns the fault, which of several rounds had it, and the size of the results."""
+    rules, ledger, order = rules_at(int(row.rules)), row.ledger, head.order
+    kind, n = int(head.kind) if len(numbers) else NO_FEEDBACK, len(ledger.decision)
+    if not int(rules.kinds) >> kind & 1:
+        return WRONG_KIND, 0, 0
+    stride, written = _stride(kind, n), 0
+    count = 1 if len(numbers) <= stride else len(numbers) // stride
+    for index in range(count):
+        given = numbers[index * stride : (index + 1) * stride]
+        turn = round_in(space, n, kind == FORECASTS, head.relisted > 0 and not index)
+        if len(turn.listed):
+            turn.listed[:] = 0.0
+            for column in order:
+                turn.listed[int(column)] = 1.0
+        question = kind == FORECASTS and math.isnan(given[-1])
+        played = kind != NO_FEEDBACK and not question
+        score = _learn(rules, row, kind, given, turn) if played else unscored(OK)
+        fault, forecast = score.fault or publish(rules, row, turn, played), score.forecast
+        if question and not fault:
+            forecast = fill(ledger, given[:-1], turn)
+            fault = NOBODY_PRESENT if math.isnan(forecast) else OK
         if fault:
-            copy(backup, row)
-            faults[index, 0], faults[index, 1], halted[slot] = fault, turn, True
-            failures += 1
-        elif not every_round:
-            _report(rules, row, paid, forecast, results, index, decisions, out - n)
-    return failures
+            return fault, index + 1 if count > 1 else 0, 0
+        if played:
+            _look_ahead(rules, ledger, kind, turn)
+        if every_round or index == count - 1:
+            tally(rules, ledger)
+            if len(results):
+                written += _report(ledger, order, score.paid, forecast, results[written:])
+    return OK, 0, written
 
 
 @compiled
-def _report(
-    rules: Rules, row: Array, paid: float, forecast: float, results: Array, index: int, decisions: Array, at: int
-) -> None:
-    tally(rules, row)
-    if len(decisions):
-        result = (row[ROUNDS] + 1, paid, row[REGRET], row[BOUND], row[INSTABILITY], forecast)
-        for field in range(RESULT):
-            results[field, index] = result[field]
-        copy(vector(row, PUBLISHED), decisions[at:])
+def _learn(rules: Rules, row: Row, kind: int, numbers: Array, turn: Round) -> Score:
+    """Charge the standing decision, and only then let the learner see the round."""
+    ledger = row.ledger
+    if kind == LOSSES:
+        score = score_losses(rules, ledger, numbers, turn)
+    elif kind == FORECASTS:
+        score = score_forecasts(rules, ledger, numbers, turn)
+    elif kind == BANDIT:
+        score = score_draw(rules, ledger, numbers, turn)
+    else:
+        score = score_simulated(rules, ledger, numbers, turn)
+    if score.fault:
+        return score
+
+    decision, decision_sum = ledger.decision, ledger.decision_sum
+    for i in range(len(decision)):
+        decision_sum[i] += decision[i]
+    ledger.rounds += 1
+    ledger.total_loss += score.paid
+    if ledger.adjusted:
+        # The learner's theorem is about its own point; what ours paid beyond that goes on top.
+        ledger.carried += max(score.price - dot(ledger.own_decision, turn.loss), 0.0)
+
+    own_loss = turn.loss if kind == LOSSES else turn.own_loss
+    action, probability, awake = score.action, score.probability, ledger.awake
+    feedback = Feedback(turn.loss, own_loss, turn.errors, action, probability, awake, score.price, turn.sent)
+    ledger.learner_bound, raised = step(rules, row, feedback)
+    return unscored(RAISED) if raised else score
+
+
+@compiled
+def _look_ahead(rules: Rules, ledger: Ledger, kind: int, turn: Round) -> None:
+    """Price the round again at the decision that followed it. Scoring has subtracted the first price."""
+    if kind == FORECASTS:
+        ledger.lookahead += forecast_loss(rules, dot(ledger.decision, turn.errors))
+    else:
+        ledger.lookahead += dot(ledger.decision, turn.loss if kind == LOSSES else turn.estimate)
+
+
+@compiled
+def _report(ledger: Ledger, order: Array, paid: float, forecast: float, result: Array) -> int:
+    decision, n = ledger.decision, len(order)
+    result[0] = ledger.rounds + 1
+    for i in range(n):
+        result[1 + i] = decision[np.uint64(np.int64(order[i]))]
+    for i, figure in enumerate((paid, ledger.regret, ledger.bound, ledger.instability, forecast)):
+        result[1 + n + i] = figure
+    return _BESIDE_DECISION + n
+
+
+@compiled
+def _stride(kind: int, n: int) -> int:
+    """How many numbers a round has."""
+    return n if kind == LOSSES else 3 if kind == BANDIT else n + 1
+
+
+@compiled
+def _live_row(head: Head) -> Row:
+    return row_at(address_of(head) + CELL * int(head.size))  # type: ignore[no-any-return]
+
+
+@compiled_apart
+def tally_row(cells: Array) -> None:
+    row = row_at(cells.ctypes.data)
+    tally(rules_at(int(row.rules)), row.ledger)
+
+
+@compiled_apart
+def copy_runs(runs: Any, source: Array, target: Array, back: bool) -> None:
+    """Each run is a start in the source, a start in the target and a length; or if `back`, the other way round."""
+    for run in runs:
+        start, to = (run[1], run[0]) if back else (run[0], run[1])
+        copy(source[start : start + run[2]], target[to:])

@@ -1,93 +1,89 @@
-"""The second half of a round: from the learner's own point to the published decision and its ledger."""
+"""From the learner's own point to the published decision, its regret and its bound."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from hedgerow.engine.kernel.layout import (
-    ADJUSTED,
-    ASLEEP,
-    AWAKE,
-    BEHIND,
-    BOUND,
-    CARRIED,
-    CREDIT,
-    INSTABILITY,
-    LEARNER_BOUND,
-    OVER_BOUND,
-    OWN,
-    PUBLISHED,
-    REGRET,
-    SCALE,
-    TOTAL_LOSS,
-    VECTORS,
-)
-from hedgerow.engine.kernel.rules import INFEASIBLE, NO_ROOM, NOT_A_SIMPLEX, OK, Rules, domain_of, vector
-from hedgerow.engine.kernel.scoring import SCRATCH, TARGET
+from hedgerow.engine.kernel.memory import Ledger, Row
+from hedgerow.engine.kernel.round import Round
+from hedgerow.engine.kernel.rules import INFEASIBLE, NO_ROOM, NOT_A_SIMPLEX, OK, Rules, domain_of
 from hedgerow.sdk import Array, compiled
 from hedgerow.sdk.compiled import compiled_apart
 from hedgerow.sdk.domains import SIMPLEX, TOLERANCE, Domain, cheapest, contains, distance, is_empty
 from hedgerow.sdk.leader import fit
+from hedgerow.sdk.structs import Schema
 from hedgerow.sdk.vectors import copy, dot, exp, total
+from hedgerow.sdk.views import CELL, address_of, viewer
+
+
+@dataclass
+class _Vector:
+    values: Array
+
+
+_vector_at = viewer(Schema(_Vector(np.zeros(1))))
 
 
 @compiled
-def publish(rules: Rules, row: Array, listed: Array, played: bool, work: Array) -> int:
-    """Make the next decision. `listed` marks who is awake from now on, and is empty if that has not changed."""
-    domain, target = domain_of(rules), work[TARGET]
-    published, own, awake = vector(row, PUBLISHED), vector(row, OWN), vector(row, AWAKE)
+def publish(rules: Rules, row: Row, turn: Round, played: bool) -> int:
+    """Make the next decision. Returns the fault, if there is one."""
+    ledger, domain, listed = row.ledger, domain_of(rules), turn.listed
+    decision, own, awake = ledger.decision, ledger.own_decision, ledger.awake
     inside = contains(domain, own, 0.0)
     if not (inside or contains(Domain(SIMPLEX, 0.0, 1.0) if domain.shape == SIMPLEX else domain, own, TOLERANCE)):
         return INFEASIBLE
     if len(listed):
-        row[ASLEEP] = len(listed) - total(listed)
-        if row[ASLEEP] and domain.shape != SIMPLEX:
+        ledger.asleep = len(listed) - total(listed)
+        if ledger.asleep and domain.shape != SIMPLEX:
             return NOT_A_SIMPLEX
         if is_empty(domain, int(total(listed))):
             return NO_ROOM
 
-    row[ADJUSTED] = not inside or row[ASLEEP] > 0 or rules.max_move < math.inf
-    present = listed if len(listed) else awake
-    if row[ADJUSTED]:
+    ledger.adjusted = not inside or ledger.asleep > 0 or rules.max_move < math.inf
+    present, target = listed if len(listed) else awake, turn.target if ledger.adjusted else own
+    if ledger.adjusted:
         copy(own, target)
-        if row[ASLEEP] and dot(own, present) < 1e-200:
-            _rank_outsiders(rules, row, present, target)
+        if ledger.asleep and dot(own, present) < 1e-200:
+            _rank_the_awake(rules, row, present, target)
         _confine(domain, target, present)
-    else:
-        target = own
     if rules.max_move < math.inf:
-        start = published.copy()
+        start = decision.copy()
         if len(listed) and domain.shape == SIMPLEX:
             _exchange_members(start, target, awake, listed)
         _confine(domain, start, present)
-        _hold_back(domain, start, target, rules.max_move if played else 0.0, work[SCRATCH])
+        _hold_back(domain, start, target, rules.max_move if played else 0.0, turn.scratch)
 
-    row[INSTABILITY] += distance(domain, published, target, work[SCRATCH])
-    copy(target, published)
+    ledger.instability += distance(domain, decision, target, turn.scratch)
+    copy(target, decision)
     copy(listed, awake)
     return OK
 
 
 @compiled
-def tally(rules: Rules, row: Array) -> None:
+def tally(rules: Rules, ledger: Ledger) -> None:
     """Bring regret and its bound up to date."""
-    paid = 0.0 if rules.domain == SIMPLEX else row[TOTAL_LOSS]
-    row[REGRET] = paid - cheapest(domain_of(rules), vector(row, BEHIND))
-    bound = row[CARRIED] + row[CREDIT] + row[LEARNER_BOUND]
-    row[BOUND] = bound if rules.proves_bound and math.isfinite(bound) else math.nan
-    row[OVER_BOUND] = row[REGRET] > row[BOUND] + TOLERANCE * (row[SCALE] + abs(row[BOUND]))
+    paid = 0.0 if rules.domain == SIMPLEX else ledger.total_loss
+    ledger.regret = paid - cheapest(domain_of(rules), ledger.excess_loss)
+    bound = ledger.carried + ledger.credit + ledger.learner_bound
+    ledger.bound = bound if rules.proves_bound and math.isfinite(bound) else math.nan
+    ledger.over_bound = ledger.regret > ledger.bound + TOLERANCE * (ledger.scale + abs(ledger.bound))
 
 
 @compiled_apart
-def _rank_outsiders(rules: Rules, row: Array, awake: Array, weights: Array) -> None:
+def _rank_the_awake(rules: Rules, row: Row, awake: Array, weights: Array) -> None:
     """The sleepers hold all the probability. Weigh the others by their log-weights, or else follow their leader."""
-    logs = vector(row, VECTORS + rules.log_weights) if rules.log_weights >= 0 else vector(row, BEHIND)
-    sign, best = 1 if rules.log_weights >= 0 else -1, -math.inf
+    logs = (
+        _vector_at(address_of(row) + CELL * int(rules.log_weights)).values
+        if rules.log_weights
+        else row.ledger.excess_loss
+    )
+    sign, best = 1 if rules.log_weights else -1, -math.inf
     for i in range(len(awake)):
         best = max(best, sign * logs[i]) if awake[i] else best
     for i in range(len(awake)):
         behind = best - sign * logs[i] if awake[i] else math.inf
-        weights[i] = exp(-behind) if sign > 0 else behind <= 1e-13 * row[SCALE]
+        weights[i] = exp(-behind) if sign > 0 else behind <= 1e-13 * row.ledger.scale
 
 
 @compiled_apart

@@ -1,65 +1,67 @@
-"""What the compiled loop needs to know of a learner's options, and the ways a round can fail there."""
+"""What the compiled loop needs to know of a learner, and the ways a message can fail there."""
 
 import math
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from hedgerow.engine.kernel.layout import ACTIONS, CELLS, KINDS
 from hedgerow.engine.limits import MAX_LOSS
+from hedgerow.engine.messages import KINDS
 from hedgerow.sdk import Array, Learner, compiled
 from hedgerow.sdk.domains import Domain
+from hedgerow.sdk.structs import Schema
+from hedgerow.sdk.views import viewer
 
-Rules = Any  # a record of _RULES
-
-_RULES = np.dtype(
-    [
-        ("domain", "i8"),
-        ("low", "f8"),
-        ("high", "f8"),
-        ("max_move", "f8"),
-        ("least_loss", "f8"),
-        ("most_loss", "f8"),
-        ("ranged", "i8"),
-        ("penalty", "i8"),
-        ("quantile", "f8"),
-        ("kinds", "i8"),
-        ("log_weights", "i8"),
-        ("proves_bound", "i8"),
-        ("live", "i8"),
-    ]
-)
-
+OK, DUPLICATE, WRONG_KIND, NOBODY_PRESENT, OUT_OF_RANGE, NOT_A_SIMPLEX, NO_ROOM, RAISED, INFEASIBLE = range(9)
 SQUARED, ABSOLUTE, PINBALL = range(3)
-OK, SKIPPED, WRONG_KIND, NOBODY_PRESENT, OUT_OF_RANGE, NOT_A_SIMPLEX, NO_ROOM, RAISED, INFEASIBLE = range(9)
+# How a step is called: as Python, or compiled, for a `State` or for a struct of its own.
+PYTHON, STATE, STRUCT = range(3)
+
+
+@dataclass
+class Rules:
+    domain: float = 0
+    low: float = 0
+    high: float = 0
+    max_move: float = 0
+    least_loss: float = 0
+    most_loss: float = 0
+    has_range: float = 0
+    forecast_loss: float = 0
+    quantile: float = 0
+    kinds: float = 0
+    """A bit for each kind of feedback that it takes."""
+    proves_bound: float = 0
+    live: float = 0
+    log_weights: float = 0
+    """The cell of that field in a row, or 0 if it has none."""
+    convention: float = PYTHON
+    step: float = 0
+    """The address of a compiled step."""
+    constants: Array = field(default_factory=lambda: np.zeros(0))
+
+
+RULES = Schema(Rules())
+rules_at = viewer(RULES)
 
 
 def rules_of(learner: Learner, live: bool) -> Rules:
     least, most = learner.loss_range or (-MAX_LOSS, MAX_LOSS)
     kinds = {"no", *(kind for kind in learner.feedback if kind == "losses" or learner.domain == "simplex")}
-    record = (
+    return Rules(
         *learner.feasible,
-        learner.max_move or math.inf,
-        max(least, -MAX_LOSS),
-        min(most, MAX_LOSS),
-        learner.loss_range is not None,
-        {"squared": SQUARED, "absolute": ABSOLUTE, "pinball": PINBALL}[learner.loss],
-        learner.quantile,
-        sum(1 << KINDS.index(kind) for kind in kinds),
-        -1 if learner.log_weights is None else learner.log_weights,
-        learner.proves_bound and not learner.max_move,
-        live,
+        max_move=learner.max_move or math.inf,
+        least_loss=max(least, -MAX_LOSS),
+        most_loss=min(most, MAX_LOSS),
+        has_range=learner.loss_range is not None,
+        forecast_loss={"squared": SQUARED, "absolute": ABSOLUTE, "pinball": PINBALL}[learner.loss],
+        quantile=learner.quantile,
+        kinds=sum(1 << bit for bit, kind in enumerate(KINDS) if kind in kinds),
+        proves_bound=learner.proves_bound and not learner.max_move,
+        live=live,
     )
-    return np.array([record], _RULES)[0]
 
 
 @compiled
 def domain_of(rules: Rules) -> Domain:
-    return Domain(rules.domain, rules.low, rules.high)
-
-
-@compiled
-def vector(row: Array, which: int) -> Array:
-    """One of the ledger's vectors or, counting on from them, of the learner's."""
-    n = int(row[ACTIONS])
-    return row[CELLS + which * n : CELLS + (which + 1) * n]
+    return Domain(int(rules.domain), rules.low, rules.high)

@@ -1,38 +1,17 @@
-"""Making a stream's row: when it opens, when its actions change, and when another learner takes it over."""
+"""Making a learner's row: when a stream opens, when its actions change, and when another learner takes it over."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from hedgerow.engine.kernel.layout import (
-    ACTIONS,
-    ADJUSTED,
-    ASLEEP,
-    AWAKE,
-    BEHIND,
-    CARRIED,
-    CELLS,
-    CREDIT,
-    HIGHEST,
-    INSTABILITY,
-    LEARNER_BOUND,
-    LEARNER_VECTORS,
-    LOWEST,
-    OWN,
-    PUBLISHED,
-    ROUNDS,
-    SHAPE,
-    SIZE,
-    TOTAL_LOSS,
-    VECTORS,
-)
-from hedgerow.engine.kernel.publishing import tally
-from hedgerow.engine.kernel.rules import Rules
+from hedgerow.engine.kernel.memory import Ledger, Row
+from hedgerow.engine.learners.configured import Configured, fixed_coordinates, no_room
 from hedgerow.engine.messages import Reason
 from hedgerow.engine.rejected import Rejected
-from hedgerow.sdk import Array, Learner, State
+from hedgerow.sdk import Array, Learner
 from hedgerow.sdk.domains import SIMPLEX, cheapest, distance, is_empty
 from hedgerow.sdk.leader import fit
 
@@ -40,100 +19,111 @@ from hedgerow.sdk.leader import fit
 FRESH_SHARE = 0.01
 
 
-def opening(learner: Learner, rules: Rules, n: int) -> Array:
-    if learner.prior and len(learner.prior) != n:
-        raise Rejected(Reason.ACTIONS, f"the learner's prior is for {len(learner.prior)} actions, not {n}")
-    cells, ledger = np.zeros(CELLS), np.zeros((VECTORS, n))
-    cells[LOWEST], cells[HIGHEST], cells[SHAPE] = math.inf, -math.inf, learner.feasible.shape
-    ledger[PUBLISHED] = ledger[OWN] = _first(learner, n)
-    ledger[AWAKE] = 1
-    return _assemble(rules, cells, ledger, _start(learner, ledger[OWN]))
+@lru_cache(maxsize=64)
+def opening(configured: Configured, n: int) -> Array:
+    if (prior := configured.learner.prior) and len(prior) != n:
+        raise Rejected(Reason.ACTIONS, f"the learner's prior is for {len(prior)} actions, not {n}")
+    return blank(configured, n)
 
 
-def regrouped(learner: Learner, rules: Rules, row: Array, kept: Sequence[int], n: int) -> Array:
+def blank(configured: Configured, n: int) -> Array:
+    first = _first(configured.learner, n)
+    ledger = Ledger(first, first, np.zeros(n), np.zeros(n), np.ones(n), configured.learner.feasible.shape)
+    return configured.row(ledger, configured.start(first))
+
+
+def regrouped(configured: Configured, row: Array, kept: Sequence[int], n: int) -> Array:
     """Keep the columns `kept`, and add newcomers up to n. They sleep until the next decision is published."""
+    learner, stay = configured.learner, len(kept)
     if learner.feasible.shape != SIMPLEX:
         raise fixed_coordinates(learner)
-    cells, old_ledger, old = _parts(row)
-    ledger = np.zeros((VECTORS, n))
-    ledger[:, : len(kept)] = old_ledger[:, kept]
-    cells[INSTABILITY] += np.delete(old_ledger[PUBLISHED], kept).sum() / 2
-    cells[ASLEEP], cells[ADJUSTED] = n - ledger[AWAKE].sum(), True
+    old: Row = configured.row_schema.unflatten(row)
+    ledger, before = old.ledger, len(old.ledger.decision)
+    columns: Any = slice(stay) if stay == before else np.array(kept, int)
+    if stay < before:
+        ledger.instability += np.delete(ledger.decision, columns).sum() / 2
+    for name, value in vars(ledger).items():
+        if isinstance(value, np.ndarray):
+            setattr(ledger, name, np.concatenate([value[columns], np.zeros(n - stay)]))
+    ledger.asleep, ledger.adjusted = n - ledger.awake.sum(), True
+    if n > stay:
+        ledger.credit = 0.0
 
-    if n > len(kept):
-        cells[CREDIT] = 0.0
+    ledger.own_decision[stay:] = ledger.own_decision[:stay].sum() / max(stay, 1)
+    own = ledger.own_decision = _feasible(learner, ledger.own_decision)
+    state = configured.start(own)
+    if ledger.rounds or learner.prior:
+        # An axis has an entry an action if its length follows their number, which takes two numbers to tell.
+        other, m = (old.state, before) if before != n else (configured.start(np.full(n + 1, 1 / (n + 1))), n + 1)
+        fresh, others = configured.schema.values(state), configured.schema.values(other)
+        values = _moved(configured.schema.values(old.state), fresh, others, (m, n), columns) if stay else None
+        with configured.blamed():
+            if values is None:
+                new, holds = learner.take_over(_first(learner, n), own.copy()), False
+            else:
+                holds = learner.regroup(new := configured.schema.build(values), stay, own)
+            state = configured.conforming(new, state)
+        if not holds:
+            ledger.carried = math.nan
+    return configured.row(ledger, state)
 
-    own = ledger[OWN]
-    own[len(kept) :] = own[: len(kept)].mean()
-    own[:] = _feasible(learner, own)
-    state = _start(learner, own)
-    if cells[ROUNDS] or learner.prior:
-        if len(state.vectors) != len(old.vectors) or len(state.scalars) != len(old.scalars):
-            raise Rejected(Reason.LEARNER, f"{learner.name} keeps state that cannot follow a change of actions")
-        state.vectors[:, : len(kept)], state.scalars[:] = old.vectors[:, kept], old.scalars
-        with _blaming(learner):
-            if not learner.regroup(state, len(kept), own):
-                cells[CARRIED] = math.nan
-    return _assemble(rules, cells, ledger, state)
+
+def _moved(
+    old: list[Any], fresh: list[Any], other: list[Any], sizes: tuple[int, int], columns: Any
+) -> list[Any] | None:
+    """The fresh values, with all that the old knew of those who stay. None if some other length has changed too."""
+    for index, (was, now, probe) in enumerate(zip(old, fresh, other, strict=True)):
+        if not isinstance(now, np.ndarray):
+            fresh[index] = was
+            continue
+        part = now
+        for axis, lengths in enumerate(zip(probe.shape, now.shape, strict=True)):
+            if lengths == sizes:
+                was = was[(slice(None),) * axis + (columns,)]
+                part = part[(slice(None),) * axis + (slice(was.shape[axis]),)]
+        if part.shape != was.shape:
+            return None
+        part[...] = was
+    return fresh
 
 
-def taken_over(learner: Learner, rules: Rules, row: Array) -> Array:
-    """The ledger goes on, and `learner` starts afresh from near the standing decision."""
-    cells, ledger, _ = _parts(row)
-    domain, published = learner.feasible, ledger[PUBLISHED]
-    near = published.copy()
+def taken_over(configured: Configured, ledger: Ledger) -> Array:
+    """The ledger goes on, and the learner starts afresh from near the standing decision."""
+    learner, decision, awake = configured.learner, ledger.decision, int(ledger.awake.sum())
+    domain, near, first = learner.feasible, decision.copy(), _first(learner, len(decision))
     if domain.shape == SIMPLEX:
-        near = np.where(ledger[AWAKE] > 0, np.maximum(near, 0), 1 / ledger[AWAKE].sum())
+        near = np.where(ledger.awake > 0, np.maximum(near, 0), 1 / awake)
         near += near.mean() * FRESH_SHARE / (1 - FRESH_SHARE)
-    first = _first(learner, len(near))
-    ledger[OWN] = _feasible(learner, near) if cells[ROUNDS] else first
-    if is_empty(domain, int(ledger[AWAKE].sum())):
-        raise no_room(learner, int(ledger[AWAKE].sum()))
-    if domain.shape != SIMPLEX and cells[ASLEEP]:
+    own = ledger.own_decision = _feasible(learner, near) if ledger.rounds else first
+    if is_empty(domain, awake):
+        raise no_room(learner, awake)
+    if domain.shape != SIMPLEX and ledger.asleep:
         raise fixed_coordinates(learner)
 
-    if (cells[SHAPE] == SIMPLEX) != (domain.shape == SIMPLEX):
+    if (ledger.domain == SIMPLEX) != (domain.shape == SIMPLEX):
         # The two kinds of ledger keep different sums, and the old decision cannot be scored in the new set.
-        ledger[BEHIND] += cells[TOTAL_LOSS] if cells[SHAPE] == SIMPLEX else -cells[TOTAL_LOSS]
-        cells[INSTABILITY] += distance(domain, published, ledger[OWN], near)
-        published[:] = ledger[OWN]
-    paid = 0.0 if domain.shape == SIMPLEX else cells[TOTAL_LOSS]
-    regret = paid - cheapest(domain, ledger[BEHIND])
-    cells[CARRIED], cells[CREDIT], cells[LEARNER_BOUND] = max(regret, 0.0), min(regret, 0.0), 0.0
-    cells[SHAPE], cells[ADJUSTED] = domain.shape, True
-    with _blaming(learner):
-        state = _checked(learner.take_over(first, ledger[OWN].copy()), len(first))
-    return _assemble(rules, cells, ledger, state)
+        ledger.excess_loss += ledger.total_loss if ledger.domain == SIMPLEX else -ledger.total_loss
+        ledger.instability += distance(domain, decision, own, np.empty(len(own)))
+        ledger.decision = own
+    regret = (0.0 if domain.shape == SIMPLEX else ledger.total_loss) - cheapest(domain, ledger.excess_loss)
+    ledger.carried, ledger.credit, ledger.learner_bound = max(regret, 0.0), min(regret, 0.0), 0.0
+    ledger.domain, ledger.adjusted = domain.shape, True
+    like = configured.start(first)
+    with configured.blamed():
+        state = configured.conforming(learner.take_over(first.copy(), own.copy()), like)
+    return configured.row(ledger, state)
 
 
-def promoted(learner: Learner, rules: Rules, live: Array, shadow: Array) -> Array:
-    """The live ledger goes on, with what the shadow has learned."""
-    cells, ledger, _ = _parts(taken_over(learner, rules, live))
-    shadow_cells, shadow_ledger, state = _parts(shadow)
+def promoted(configured: Configured, live: Ledger, row: Array) -> Array:
+    """The live ledger goes on, with what the shadow of this row has learned."""
+    new, old = map(configured.row_schema.unflatten, (taken_over(configured, live), row))
+    ledger, shadow, domain = new.ledger, old.ledger, configured.learner.feasible
     # From here on both ledgers change alike, so the shadow's bound serves once their difference is added.
-    paid = 0.0 if learner.feasible.shape == SIMPLEX else cells[TOTAL_LOSS] - shadow_cells[TOTAL_LOSS]
-    difference = paid - cheapest(learner.feasible, ledger[BEHIND] - shadow_ledger[BEHIND])
-    cells[CARRIED] = shadow_cells[CARRIED] + max(difference, 0.0)
-    cells[CREDIT] = shadow_cells[CREDIT] + min(difference, 0.0)
-    cells[LEARNER_BOUND] = shadow_cells[LEARNER_BOUND]
-    ledger[OWN] = shadow_ledger[OWN]
-    return _assemble(rules, cells, ledger, state)
-
-
-def shape(learner: Learner, n: int) -> tuple[int, int]:
-    """The size of a row of n actions, and how many of its vectors are the learner's."""
-    vectors, scalars = _start(learner, _first(learner, n))
-    return CELLS + VECTORS * n + vectors.size + scalars.size, len(vectors)
-
-
-def fixed_coordinates(learner: Learner) -> Rejected:
-    return Rejected(Reason.ACTIONS, f"domain={learner.domain} needs a loss for each of a fixed set of coordinates")
-
-
-def no_room(learner: Learner, count: int | str) -> Rejected:
-    _, floor, cap = learner.feasible
-    hint = "; sleeping actions count until you `remove` them" if isinstance(count, int) and count * floor > 1 else ""
-    return Rejected(Reason.ACTIONS, f"no decision over {count} actions fits floor={floor:g} and cap={cap:g}{hint}")
+    paid = 0.0 if domain.shape == SIMPLEX else ledger.total_loss - shadow.total_loss
+    difference = paid - cheapest(domain, ledger.excess_loss - shadow.excess_loss)
+    ledger.carried, ledger.credit = shadow.carried + max(difference, 0.0), shadow.credit + min(difference, 0.0)
+    ledger.learner_bound, ledger.own_decision = shadow.learner_bound, shadow.own_decision
+    return configured.row(ledger, old.state)
 
 
 def _first(learner: Learner, n: int) -> Array:
@@ -145,41 +135,6 @@ def _feasible(learner: Learner, point: Array) -> Array:
     if is_empty(domain, len(point)):
         raise no_room(learner, len(point))
     if domain.shape == SIMPLEX:
-        point = point / point.sum() if point.sum() > 0 else np.full(len(point), 1 / len(point))
+        point = point / mass if (mass := point.sum()) > 0 else np.full(len(point), 1 / len(point))
     fit(domain, point)
     return point
-
-
-def _start(learner: Learner, decision: Array) -> State:
-    with _blaming(learner):
-        return _checked(learner.start(decision.copy()), len(decision))
-
-
-def _checked(state: State, n: int) -> State:
-    vectors, scalars = (np.array(part, dtype=float) for part in state)
-    if vectors.shape[1:] != (n,) or scalars.ndim != 1:
-        raise TypeError("start must give vectors of shape (k, actions) and a flat array of scalars")
-    return State(vectors, scalars)
-
-
-@contextmanager
-def _blaming(learner: Learner) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        raise Rejected(Reason.LEARNER, f"{learner.name} raised {error!r}") from error
-
-
-def _parts(row: Array) -> tuple[Array, Array, State]:
-    """Copies of a row's cells, its ledger's vectors and its learner's state."""
-    row, n = row.copy(), int(row[ACTIONS])
-    end = CELLS + (VECTORS + int(row[LEARNER_VECTORS])) * n
-    vectors = row[CELLS:end].reshape(-1, n)
-    return row[:CELLS], vectors[:VECTORS], State(vectors[VECTORS:], row[end:])
-
-
-def _assemble(rules: Rules, cells: Array, ledger: Array, state: State) -> Array:
-    row = np.concatenate([cells, ledger.ravel(), state.vectors.ravel(), state.scalars])
-    row[SIZE], row[ACTIONS], row[LEARNER_VECTORS] = len(row), ledger.shape[1], len(state.vectors)
-    tally(rules, row)
-    return row

@@ -2,34 +2,32 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from operator import attrgetter
 from typing import Any
 
 from kafka import ConsumerRebalanceListener, KafkaConsumer, TopicPartition
 from kafka.coordinator.assignors.range import RangePartitionAssignor
 
 from hedgerow.kafka import port
+from hedgerow.kafka.kafka_python.batches import read_whole_batches
 from hedgerow.kafka.kafka_python.connection import Connection
-from hedgerow.kafka.port import SAMPLE, Membership, Partition, Records
+from hedgerow.kafka.kafka_python.framing import compiled_framing
+from hedgerow.kafka.port import Membership, Partition, Records
 from hedgerow.settings import Settings
 
 ESSENTIAL = {"isolation_level": "read_committed", "enable_auto_commit": False, "auto_offset_reset": "none"}
-# If a poll leaves part of a fetch, the client asks for the idle partitions alone, and the busy one waits out that
-# request. So a partition's fetch should fit in a poll, and the wait is as short as an idle worker can afford.
 TUNING = {
-    "max_partition_fetch_bytes": 2_000_000,
+    "max_partition_fetch_bytes": 4_000_000,
     "fetch_max_wait_ms": 250,
     "fetch_max_bytes": 8 * 2**20,
     "retry_backoff_ms": 50,
 }
-
-_key, _value, _offset = map(attrgetter, ("key", "value", "offset"))
 
 
 class Reader(port.Reader):
     def __init__(self, settings: Settings, **group: Any) -> None:
         self._connection = Connection(settings)
         self._consumer = self._connection.open(KafkaConsumer, TUNING, ESSENTIAL | group)
+        read_whole_batches(self._consumer)
 
     def start(self, offsets: Mapping[Partition, int]) -> None:
         with self._connection.translated():
@@ -43,14 +41,9 @@ class Reader(port.Reader):
         with self._connection.translated():
             polled = self._consumer.poll(timeout * 1000, limit)
         return [
-            Records(
-                Partition(*partition),
-                list(map(_key, records)),
-                list(map(_value, records)),
-                list(map(_offset, records)),
-                [record.timestamp for record in records[::SAMPLE]],
-            )
-            for partition, records in polled.items()
+            Records(Partition(*partition), keys, values, offsets, timestamps[:: port.SAMPLE])
+            for partition, parts in polled.items()
+            for keys, values, offsets, timestamps in filter(None, parts)
         ]
 
     def position(self, partition: Partition) -> int:
@@ -70,6 +63,7 @@ class Member(Reader, port.Member, ConsumerRebalanceListener):  # type: ignore[mi
     """The callbacks run on the thread that sends heartbeats, so they only take notes."""
 
     def __init__(self, settings: Settings, topics: Sequence[str]) -> None:
+        compiled_framing()  # Now, while no group is waiting on us.
         super().__init__(
             settings,
             group_id=settings.group,

@@ -1,22 +1,18 @@
 """Writing through kafka-python."""
 
-import time
 from collections.abc import Mapping
 from contextlib import suppress
-from itertools import repeat
-from operator import attrgetter
 from typing import Any
 
 from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 
 from hedgerow.kafka import port
-from hedgerow.kafka.homes import home
+from hedgerow.kafka.homes import by_home
+from hedgerow.kafka.kafka_python.batches import acknowledged, send_batches
 from hedgerow.kafka.kafka_python.connection import Connection
 from hedgerow.kafka.port import DELIVERY_TIMEOUT, MAX_RECORD_BYTES, Column, Membership, Outage, Partition
 from hedgerow.kafka.waiting import Watchdog, write_timeout
 from hedgerow.settings import Settings
-
-_succeeded, _is_done = attrgetter("value"), attrgetter("is_done")
 
 
 class ClosableProducer(KafkaProducer):  # type: ignore[misc]
@@ -46,7 +42,7 @@ class Producer(port.Producer):
         }
         self._connection = Connection(settings)
         self._producer = self._connection.open(ClosableProducer, tuning, essential)
-        self._sends: list[Any] = []
+        self._batches: list[Any] = []
         self._watchdog = Watchdog(self._timeout)
         try:
             if transactional_id:
@@ -59,24 +55,17 @@ class Producer(port.Producer):
     def send(self, topic: str, keys: Column, values: Column, partition: int | None = None) -> None:
         with self._connection.translated():
             count = len(self._producer.partitions_for(topic))
-            if partition is None and count > 1:
-                partitions: Any = map(home, keys, repeat(count))
-            else:
-                partitions = repeat(partition or 0)
-            now = repeat(int(time.time() * 1000))
-            self._sends += map(self._producer.send, repeat(topic), values, keys, repeat(None), partitions, now)
+            homes = by_home(keys, values, count) if partition is None else {partition: (keys, values)}
+            for number, records in homes.items():
+                self._batches += send_batches(self._producer, TopicPartition(topic, number), *records)
 
     def flush(self) -> None:
-        """kafka-python's flush and commit return normally though a record was lost: ask each send."""
-        sends, self._sends = self._sends, []
+        """kafka-python's flush and commit return normally though a record was lost: ask each batch."""
+        batches, self._batches = self._batches, []
         with self._connection.translated():
             self._producer.flush(self._timeout)
-            if all(map(_succeeded, sends)):
-                return
-            if not all(map(_is_done, sends)):
+            if not all(map(acknowledged, batches)):
                 raise Outage(f"Kafka did not acknowledge a write within {self._timeout:g} s")
-            for send in sends:
-                send.get()
 
     def begin(self) -> None:
         with self._connection.translated():

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
-from itertools import islice, repeat
+from itertools import chain, islice, repeat
 from typing import Any
 
 import confluent_kafka
@@ -17,16 +17,17 @@ from hedgerow.kafka.waiting import Watchdog, write_timeout
 from hedgerow.settings import Settings
 
 BY_KEY = -1
-# Its network thread spins while a full batch waits for the socket, so it gets little more than a socket holds.
-BURST_BYTES = 2_500_000
+RECORD_OVERHEAD_BYTES = 32
 
 
 class Producer(port.Producer):
     def __init__(self, settings: Settings, batch_bytes: int, transactional_id: str | None) -> None:
         self._failures: list[KafkaError] = []
+        self._batch_bytes = batch_bytes
         self._timeout = write_timeout(settings, transactional_id)
         tuning = {
             "batch.size": batch_bytes,
+            "batch.num.messages": 1_000_000,
             "linger.ms": 1000,  # Every batch ends in a flush, so this delays none.
             "retry.backoff.ms": 2,
             # Bootstrapping again loses track of the group's coordinator. A failure makes a new producer anyway.
@@ -55,12 +56,14 @@ class Producer(port.Producer):
     def send(self, topic: str, keys: Column, values: Column, partition: int | None = None) -> None:
         partitions = repeat(BY_KEY if partition is None else partition)
         sends = map(self._producer.produce, repeat(topic), values, keys, partitions)
-        bursts = 1 + sum(map(len, filter(None, values))) // BURST_BYTES
-        for burst in range(bursts):
-            if burst:
+        # Its network thread spins while one batch waits for the answer to another, so it gets one at a time.
+        size = sum(map(len, filter(None, chain(keys, values)))) + RECORD_OVERHEAD_BYTES * len(keys)
+        batches = 1 + size // self._batch_bytes
+        for batch in range(batches):
+            if batch:
                 self.flush()
             with self._connection.translated():
-                deque(islice(sends, len(keys) // bursts + 1), maxlen=0)
+                deque(islice(sends, -(-len(keys) // batches)), maxlen=0)
 
     def flush(self) -> None:
         with self._connection.translated():

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Annotated
 
 import msgspec
 
-from hedgerow.engine.snapshot import from_json, to_json
+from hedgerow.engine.limits import MAX_NAME_BYTES
+from hedgerow.engine.state.snapshot import load, state_error
 from hedgerow.errors import StateError, UsageError
 from hedgerow.kafka.port import Admin, Partition
 from hedgerow.kafka.state import Position, Snapshots, read_state, read_through
@@ -19,6 +21,11 @@ class Header(msgspec.Struct, forbid_unknown_fields=True):
     settled: bool
     """Nothing was committed during the export, and no stray was on its way."""
     streams: int
+
+
+class _Line(msgspec.Struct):
+    stream: Annotated[str, msgspec.Meta(min_length=1)]
+    snapshot: bytes
 
 
 @dataclass
@@ -69,6 +76,23 @@ def parse_export(lines: Iterable[bytes]) -> tuple[Header | None, Snapshots]:
             "if that is meant, leave out its first line"
         )
     return header, snapshots
+
+
+def to_json(key: bytes, data: bytes) -> bytes:
+    load(key, data)
+    return msgspec.json.encode(_Line(key.decode(), data))
+
+
+def from_json(line: bytes | str) -> tuple[bytes, bytes]:
+    try:
+        exported = msgspec.json.decode(line, type=_Line)
+    except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
+        raise StateError(f"not a line of `hedgerow streams export`: {error}") from None
+    key = exported.stream.encode()
+    if len(key) > MAX_NAME_BYTES:
+        raise state_error(key, f"has a name past the limit of {MAX_NAME_BYTES} bytes")
+    load(key, exported.snapshot)
+    return key, exported.snapshot
 
 
 def _state_partitions(admin: Admin, settings: Settings) -> list[Partition]:

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import pluggy
 from pydantic import ValidationError
 
-from hedgerow.engine.kernel.layout import KINDS
 from hedgerow.errors import UsageError
 from hedgerow.sdk import Learner, hook
 
@@ -92,7 +91,7 @@ def _load(entry: EntryPoint) -> list[type[Learner]]:
             issubclass(learner, Learner)
             and learner.name
             and callable(learner.step)
-            and set(learner.feedback) <= set(KINDS[1:])
+            and set(learner.feedback) <= {"losses", "forecasts", "bandit"}
         ):
             raise TypeError(f"{learner} is not a Learner with a name, a step and known kinds of feedback")
     return learners

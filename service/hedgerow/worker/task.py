@@ -14,7 +14,7 @@ from hedgerow.settings import Settings
 from hedgerow.worker.batch import Batch
 
 
-class Shard:
+class Task:
     def __init__(
         self, settings: Settings, topics: Topics, number: int, engine: Engine, position: Position, saved: bool
     ) -> None:

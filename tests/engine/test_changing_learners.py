@@ -1,21 +1,24 @@
 """Shadows, learners by pattern, and a change of learner."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 from hedgerow_regret_matching import RegretMatching
 from pytest import approx
 
-from hedgerow.engine.lineup import Lineup
+from hedgerow.engine.learners.selection import Learners
 from hedgerow.errors import StateError
+from hedgerow.sdk import State
 from tests.playing import HALVING, engine_for, ledgers, play, send
 
 LOSSES = (np.random.default_rng(0).random((120, 3)) + np.repeat([[0, 0.3, 0.5], [0.5, 0, 0]], 60, axis=0)).tolist()
 
 
-def after(engine, messages, *lineup):
-    """The last answer of `engine`, and an engine of another lineup that has restored its state."""
+def after(engine, messages, *learners):
+    """The last answer of `engine`, and an engine of another learners that has restored its state."""
     last = send(engine, *messages)[-1]
-    return last, engine_for(*lineup, snapshots=engine.checkpoint())
+    return last, engine_for(*learners, snapshots=engine.checkpoint())
 
 
 def test_shadows_learn_as_they_would_live_and_leave_the_answers_alone():
@@ -39,9 +42,23 @@ def test_a_failing_shadow_is_switched_off_for_that_stream_and_counted():
     assert (list(ledgers(engine)), engine.shadow_failures) == (["hedge", "ftl"], 1)
 
 
+@pytest.mark.parametrize("opened", [[], [{"actions": ["a", "b"]}]], ids=["opening", "open"])
+def test_a_shadow_that_fails_before_a_name_joins_in_the_same_message_stays_off_and_is_counted(opened):
+    engine = engine_for("hedge", ["ftl:loss_range=0/1", "omd"])
+    answer = send(engine, *opened, {"rounds": [{"a": 5, "b": 0}, {"a": 0, "b": 0, "c": 0}]})[-1]
+    assert (answer["round"], list(ledgers(engine)), engine.shadow_failures) == (3, ["hedge", "omd"], 1)
+
+
+def test_a_shadow_is_not_blamed_for_a_message_that_is_rejected_in_the_end():
+    engine = engine_for("hedge", ["ftl:loss_range=0/1"])
+    answers = send(engine, {"actions": ["a", "b"]}, {"rounds": [{"a": 5, "b": 0}, {"c": None}]})
+    assert (answers[1]["reason"], engine.shadow_failures) == ("actions", 0)
+    assert [summary.rounds for summary in ledgers(engine).values()] == [0, 0]
+
+
 def test_a_shadow_that_could_never_get_feedback_is_left_out():
-    lineup = Lineup("exp3", ["hedge", "tsallis-inf"])
-    assert (lineup.left_out, [runner.spec for runner in lineup.shadows]) == (["hedge"], ["tsallis-inf"])
+    learners = Learners("exp3", ["hedge", "tsallis-inf"])
+    assert (learners.left_out, [each.spec for each in learners.shadows]) == (["hedge"], ["tsallis-inf"])
 
 
 def test_the_first_matching_pattern_chooses_the_learner():
@@ -53,7 +70,7 @@ def test_the_first_matching_pattern_chooses_the_learner():
 def test_a_new_learner_takes_over_near_the_standing_decision_and_the_totals_go_on():
     last, engine = after(engine_for(HALVING), [[0, 1]] * 3, "hedge:eta=0.001")
     (answer,) = send(engine, [1, 0])
-    assert engine.takeovers == {(HALVING, "hedge:eta=0.001"): 1}
+    assert engine.takeovers == [(HALVING, "hedge:eta=0.001")]
     assert (answer["round"], answer["loss"], answer["regret"]) == (5, approx(8 / 9), approx(last["regret"] - 1 / 9))
     assert answer["decision"] == approx([8 / 9, 1 / 9], abs=0.01)
     assert answer["instability"] == approx(last["instability"] + 8 / 9 - answer["decision"][0])
@@ -98,6 +115,28 @@ def test_a_learner_with_no_feasible_decision_for_a_stored_stream_is_refused():
 
 class Newer(RegretMatching):
     version = 2
+
+
+class Migrating(Newer):
+    def start(self, decision):
+        return Regrets(np.zeros(len(decision)))
+
+    def migrate(self, version, stored):
+        return Regrets(stored["vectors"][0]) if version == 1 else None
+
+    def step(self, state, feedback, decision):
+        super().step(State(state.regret[None], np.zeros(1)), feedback, decision)
+
+
+@dataclass
+class Regrets:
+    regret: np.ndarray
+
+
+def test_a_plugin_can_carry_its_older_state_over():
+    _, engine = after(engine_for(RegretMatching()), LOSSES[:60], Migrating())
+    assert not engine.takeovers
+    assert send(engine, *LOSSES[60:])[-1]["decision"] == play(RegretMatching(), *LOSSES)[-1]["decision"]
 
 
 def test_a_plugin_takes_over_its_older_state_and_refuses_its_newer():

@@ -1,4 +1,4 @@
-"""Notices when a tenure is over."""
+"""Notices when an assignment is over."""
 
 import time
 from collections.abc import Callable
@@ -17,7 +17,7 @@ class Ended(Exception):
     """The group has changed, or the worker is stopping. Whatever is in memory is no longer ours."""
 
 
-class Watch:
+class Session:
     def __init__(
         self, settings: Settings, admin: Admin, member: Member, metrics: Metrics, stopping: Callable[[], bool]
     ) -> None:

@@ -1,0 +1,82 @@
+"""The loop's results as decisions: JSON for a whole queue at once, or an object for one message."""
+
+import hashlib
+import io
+import math
+from bisect import bisect
+from itertools import accumulate
+from typing import Any
+
+import msgspec
+import numpy as np
+import orjson
+
+from hedgerow.engine.kernel.loop import FIGURES
+from hedgerow.engine.kernel.splice import SPAN, splice
+from hedgerow.engine.messages import END, OPTIONAL, SIMULATED, Decision
+from hedgerow.engine.queue import Queue
+from hedgerow.engine.state.entry import Entry
+from hedgerow.sdk import Array
+
+encode = msgspec.json.Encoder().encode
+
+_CLOSING = b',"forecast":%c}%c' % (OPTIONAL, END)
+
+
+def decisions_of(queue: Queue, sampling: bool) -> list[bytes]:
+    """Of the messages that get one, in their order."""
+    pieces = [stream.template for stream in queue.streams]
+    for position, id in queue.ids.items():
+        pieces[position] = pieces[position] and b'%b,"id":%b' % (pieces[position], encode(id))
+    pieces = list(filter(None, pieces)) if queue.undecided else pieces
+    templates = np.frombuffer(_CLOSING.join([*pieces, bytes(SPAN)]), np.uint8)
+    results = np.concatenate([*queue.results, [0.0]])  # One more, so that a comma ends the last.
+    # JSON has no NaN, so the loop's "none" comes out as null.
+    numbers = np.frombuffer(orjson.dumps([results, " " * SPAN], option=orjson.OPT_SERIALIZE_NUMPY), np.uint8)[2:]
+    text, lengths = np.empty(len(templates) + len(numbers), np.uint8), np.empty(len(pieces), np.int64)
+    splice(templates, numbers, text, lengths)
+    answers = list(map(io.BytesIO(text.data).read, lengths.tolist()))
+    end = 0
+    for index, stream in enumerate(each for each in queue.streams if each.template) if sampling else ():
+        start, end = end, end + 1 + stream.actions.count + len(FIGURES)
+        if (choice := _choice(stream, results[start:end].tolist())) is not None:
+            answers[index] = b'%b,"choice":%b}' % (answers[index][:-1], encode(choice))
+    return answers
+
+
+def decision_of(stream: Entry, result: Array, id: str | int | None) -> Decision:
+    numbers = result.tolist()
+    loss, regret, bound, instability, forecast = numbers[-len(FIGURES) :]
+    return Decision(
+        stream.key.decode(),
+        stream.learners[0].spec,
+        int(numbers[0]),
+        stream.actions.present(numbers[1 : -len(FIGURES)]),
+        None if math.isnan(loss) else loss,
+        regret,
+        None if math.isnan(bound) else bound,
+        instability,
+        id,
+        None if math.isnan(forecast) else forecast,
+        _choice(stream, numbers),
+    )
+
+
+def _choice(stream: Entry, result: list[float]) -> str | int | None:
+    live, actions = stream.learners[0], stream.actions
+    if not live.samples or stream.kind == SIMULATED:
+        return None
+    # By column, so that the order in which actions are listed does not change the draw.
+    columns: Any = range(actions.size)
+    weights: Any = result[1 : -len(FIGURES)]
+    if actions.order:
+        columns, weights = zip(*sorted(zip(actions.order, weights, strict=True)), strict=True)
+    sums = list(accumulate(weights))
+    column: int = columns[bisect(sums, chance(live.learner.seed, stream.key, int(result[0])) * sums[-1])]
+    return actions.names[column] if actions.names else column
+
+
+def chance(seed: int, key: bytes, round: int) -> float:
+    """A number in [0, 1), always the same for a seed, a stream and a round."""
+    digest = hashlib.blake2b(b"%d:%d:%b" % (seed, round, key), digest_size=8).digest()
+    return (int.from_bytes(digest) >> 12) / 2**52

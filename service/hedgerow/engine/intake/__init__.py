@@ -1,1 +1,0 @@
-"""Records are read, admitted to a block, and answered."""

@@ -1,0 +1,49 @@
+"""Scoring forecasts. Their numbers are the forecasts, with NaN for absent ones, and then the outcome."""
+
+import math
+
+from hedgerow.engine.kernel.memory import Ledger
+from hedgerow.engine.kernel.round import Round, Score, fill, unscored
+from hedgerow.engine.kernel.rules import ABSOLUTE, NOBODY_PRESENT, OK, OUT_OF_RANGE, SQUARED, Rules
+from hedgerow.sdk import Array, compiled
+from hedgerow.sdk.compiled import compiled_apart
+from hedgerow.sdk.vectors import dot, extent
+
+
+@compiled
+def forecast_loss(rules: Rules, error: float) -> float:
+    return error * _slope(rules, error) / (2 if rules.forecast_loss == SQUARED else 1)
+
+
+@compiled
+def _slope(rules: Rules, error: float) -> float:
+    if rules.forecast_loss == SQUARED or error == 0:
+        return 2 * error
+    if rules.forecast_loss == ABSOLUTE:
+        return math.copysign(1.0, error)
+    return 1 - rules.quantile if error > 0 else -rules.quantile
+
+
+@compiled_apart
+def score_forecasts(rules: Rules, ledger: Ledger, numbers: Array, turn: Round) -> Score:
+    forecast, outcome = fill(ledger, numbers[:-1], turn), numbers[-1]
+    if math.isnan(forecast):
+        return unscored(NOBODY_PRESENT)
+
+    sent, errors, own_loss, loss, excess = turn.sent, turn.errors, turn.own_loss, turn.loss, ledger.excess_loss
+    for i in range(len(loss)):
+        errors[i] = sent[i] - outcome
+        own_loss[i] = forecast_loss(rules, errors[i])
+    lowest, highest = extent(errors)
+    error = min(max(dot(ledger.decision, errors), lowest), highest)
+    paid, slope = forecast_loss(rules, error), _slope(rules, error)
+    for i in range(len(loss)):
+        loss[i] = slope * (errors[i] - (lowest if slope > 0 else highest))
+        excess[i] += own_loss[i] - paid
+    least, most = extent(own_loss)
+    if rules.has_range and (least < rules.least_loss or most > rules.most_loss):
+        return unscored(OUT_OF_RANGE)
+    ledger.scale += most
+    ledger.squared_error += error * error
+    ledger.lookahead -= paid
+    return Score(OK, paid, dot(ledger.decision, loss), forecast, -1, 1.0)

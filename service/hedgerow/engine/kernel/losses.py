@@ -1,0 +1,38 @@
+"""Scoring a loss for each action. Its numbers are the losses, with NaN for absent actions."""
+
+import math
+
+from hedgerow.engine.kernel.memory import Ledger
+from hedgerow.engine.kernel.round import Round, Score, fill, unscored
+from hedgerow.engine.kernel.rules import NOBODY_PRESENT, NOT_A_SIMPLEX, OK, OUT_OF_RANGE, Rules
+from hedgerow.sdk import Array, compiled
+from hedgerow.sdk.domains import SIMPLEX
+from hedgerow.sdk.vectors import copy, dot, extent
+
+
+@compiled
+def score_losses(rules: Rules, ledger: Ledger, losses: Array, turn: Round) -> Score:
+    low, high = extent(losses)
+    simplex, sent, loss, excess = rules.domain == SIMPLEX, turn.sent, turn.loss, ledger.excess_loss
+    if ledger.asleep or not (rules.least_loss <= low and high <= rules.most_loss):
+        for value in losses:
+            if value < rules.least_loss or value > rules.most_loss:
+                return unscored(OUT_OF_RANGE)
+        if not simplex:
+            return unscored(NOT_A_SIMPLEX)
+        if math.isnan(fill(ledger, losses, turn)):
+            return unscored(NOBODY_PRESENT)
+        low, high = extent(sent)
+    else:
+        copy(losses, sent)
+
+    shift = low if simplex else 0.0
+    for i in range(len(loss)):
+        loss[i] = sent[i] - shift
+    price = dot(ledger.decision, loss)
+    level = price if simplex else 0.0
+    for i in range(len(loss)):
+        excess[i] += loss[i] - level
+    ledger.scale += high - low if simplex else abs(price)
+    ledger.lookahead -= price
+    return Score(OK, shift + price, price, math.nan, -1, 1.0)

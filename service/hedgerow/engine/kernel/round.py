@@ -1,0 +1,77 @@
+"""One round on its way through the loop. The module of its kind of feedback fills these in."""
+
+import math
+from typing import NamedTuple
+
+from hedgerow.engine.kernel.memory import Ledger
+from hedgerow.sdk import Array, compiled
+from hedgerow.sdk.compiled import compiled_apart
+from hedgerow.sdk.views import CELL, cells_at
+
+
+class Round(NamedTuple):
+    """Vectors with a column an action. The first four become the learner's `Feedback`."""
+
+    loss: Array
+    own_loss: Array
+    errors: Array
+    sent: Array
+    estimate: Array
+    """Under bandit feedback, the losses that the ledger counts."""
+    listed: Array
+    """1 for each action that is awake from now on. Empty if that has not changed."""
+    target: Array
+    scratch: Array
+
+
+VECTORS = len(Round._fields)
+
+
+class Score(NamedTuple):
+    fault: int
+    paid: float
+    price: float
+    """What the decision paid of the linear loss."""
+    forecast: float
+    action: int
+    probability: float
+
+
+@compiled
+def round_in(space: Array, n: int, forecasts: bool, relisted: bool) -> Round:
+    def part(index: int, size: int) -> Array:
+        return cells_at(space.ctypes.data + CELL * index * n, size)  # type: ignore[no-any-return]
+
+    errors, listed = part(2, n * forecasts), part(5, n * relisted)
+    return Round(part(0, n), part(1, n), errors, part(3, n), part(4, n), listed, part(6, n), part(7, n))
+
+
+@compiled
+def unscored(fault: int) -> Score:
+    return Score(fault, math.nan, math.nan, math.nan, -1, 1.0)
+
+
+@compiled_apart
+def fill(ledger: Ledger, values: Array, turn: Round) -> float:
+    """Put the values in `turn.sent`, with their mean under the decision for absent and sleeping actions.
+
+    Returns that mean, or NaN if no action is present. Its weights are left in `turn.scratch`.
+    """
+    awake, weights, filled = ledger.awake, turn.scratch, turn.sent
+    # If those present hold no probability they count equally; if none was awake, those about to wake stand in.
+    for source in (ledger.decision, awake, turn.listed):
+        low, mass, above = math.inf, 0.0, 0.0
+        for i in range(len(source)):
+            weights[i] = 0.0 if math.isnan(values[i]) else source[i]
+            if weights[i] > 0:
+                low = min(low, values[i])
+                mass += weights[i]
+        if mass > 0:
+            for i in range(len(values)):
+                if weights[i] > 0:
+                    weights[i] /= mass
+                    above += weights[i] * (values[i] - low)
+            for i in range(len(values)):
+                filled[i] = values[i] if awake[i] and not math.isnan(values[i]) else low + above
+            return low + above
+    return math.nan

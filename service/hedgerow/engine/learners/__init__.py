@@ -1,0 +1,1 @@
+"""Finding learners, making them ready for the loop, and choosing one for each stream."""

@@ -1,0 +1,30 @@
+"""Which learners run: a live one for each stream, chosen by its name, and the shadows beside it."""
+
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+
+from hedgerow.engine.learners.configured import Configured
+from hedgerow.sdk import Learner
+
+
+class Learners:
+    def __init__(
+        self, learner: str | Learner, shadows: Sequence[str] = (), patterns: Mapping[str, str] | None = None
+    ) -> None:
+        patterns = patterns or {}
+        by_spec = {spec: Configured(spec, live=True) for spec in dict.fromkeys(patterns.values())}
+        self._default = Configured(learner, live=True)
+        self._patterns = {pattern: by_spec[spec] for pattern, spec in patterns.items()}
+        self.live = [self._default, *by_spec.values()]
+
+        kinds = {kind for each in self.live for kind in each.learner.feedback}
+        wanted = [Configured(spec, live=False) for spec in dict.fromkeys(map(str.strip, shadows))]
+        self.shadows = [each for each in wanted if kinds.intersection(each.learner.feedback)]
+        self.left_out = [each.spec for each in wanted if each not in self.shadows]
+        """Shadows that could never run, since they take no feedback that a live learner does."""
+
+    def live_for(self, stream: str) -> Configured:
+        for pattern, configured in self._patterns.items():
+            if fnmatchcase(stream, pattern):
+                return configured
+        return self._default

@@ -1,0 +1,105 @@
+"""From a record to its stream's key and a command, or to the reason why it has none."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from hedgerow.engine.commands import Command, Draw, Forecasts, Invalid, Listing, Losses, Removal, Reset, Rounds
+from hedgerow.engine.limits import MAX_MESSAGE_BYTES
+from hedgerow.engine.messages import Column, Forecast, Loss, LossList, Message, Reason
+from hedgerow.engine.rejected import UNREADABLE, Rejected, check_name
+
+FIELDS = "`losses`, `rounds`, `actions`, `forecasts`, `action`, `remove` or `reset`"
+
+_decode = msgspec.json.Decoder(Message | LossList).decode
+
+
+def parse(keys: Column, values: Column, keys_required: bool) -> Iterator[tuple[bytes | None, Command]]:
+    for key, value in zip(keys, values, strict=True):
+        try:
+            if not value or len(value) > MAX_MESSAGE_BYTES:
+                raise _missized(value)
+            message: Any = _decode(value)
+            if type(message) is list:
+                message = Message(losses=message)
+            key = key or _key_of(message, keys_required)
+            command = command_of(key, message)
+        except Rejected as error:
+            command = Invalid(None, None, error.with_traceback(None))
+        except UNREADABLE as error:
+            command = Invalid(None, None, unreadable(error, value or b""))
+        yield key, command
+
+
+def _missized(value: bytes | None) -> Rejected:
+    if value:
+        return Rejected(Reason.LIMIT, f"the message has {len(value)} bytes; the limit is {MAX_MESSAGE_BYTES}")
+    return Rejected(Reason.MALFORMED, f"the record has no value; send JSON with {FIELDS}")
+
+
+def _key_of(message: Message, required: bool) -> bytes:
+    if required:
+        raise Rejected(Reason.KEY, "a topic of several partitions needs the stream's name as the record's key")
+    return (message.stream or "default").encode()
+
+
+def command_of(key: bytes, message: Message) -> Command:
+    """The one place where a message's fields are read."""
+    m, id, seq, requests = message, message.id, message.seq, 0
+    if m.stream is not None and m.stream.encode() not in (key, b""):
+        raise Rejected(Reason.KEY, "the record's key and `stream` differ; give one, or make them the same")
+    if id is not None:
+        check_name("`id`", str(id))
+    command: Command
+    if m.losses is not None:
+        command, requests = Losses(id, seq, m.losses), requests + 1
+    if m.rounds is not None:
+        command, requests = Rounds(id, seq, m.rounds), requests + 1
+    if m.forecasts is not None:
+        command, requests = Forecasts(id, seq, m.forecasts, m.outcome), requests + 1
+    if m.action is not None or m.probability is not None:
+        if m.action is None or m.loss is None or m.probability is None:
+            raise Rejected(Reason.INVALID, "bandit feedback needs all of `action`, `loss` and `probability`")
+        command, requests = Draw(id, seq, m.action, m.loss, m.probability), requests + 1
+    if m.remove is not None:
+        command, requests = Removal(id, seq, m.remove), requests + 1
+    if m.actions is not None:
+        command, requests = Listing(id, seq, m.actions, command if requests else Command(id, seq)), max(requests, 1)
+    if m.reset:
+        command, requests = Reset(id, seq), requests + 1
+    if requests > 1:
+        raise Rejected(Reason.INVALID, "send feedback, `remove` and `reset` in separate messages, one kind in each")
+    if not requests:
+        raise Rejected(Reason.INVALID, f"the message needs one of {FIELDS}")
+    return command
+
+
+def unreadable(error: Exception, value: bytes) -> Rejected:
+    if isinstance(error, msgspec.ValidationError):
+        detail = _naming_the_action(str(error).replace("`$.", "`").replace("`$", "`losses"), value)
+        if re.search(r"[<>]= -?1e\+|length <=|out of range", str(error)):
+            return Rejected(Reason.LIMIT, f"past the limit: {detail}")
+        return Rejected(Reason.INVALID, detail)
+    if isinstance(error, RecursionError):
+        return Rejected(Reason.MALFORMED, "the value is nested too deeply")
+    hint = "; JSON has no NaN or Infinity: null marks an absent action" if re.search(b"NaN|Inf", value) else ""
+    return Rejected(Reason.MALFORMED, f"the value is not UTF-8 JSON: {error}{hint}")
+
+
+def _naming_the_action(detail: str, value: bytes) -> str:
+    """msgspec says `losses[...]` of a bad value in an object, so look for its key."""
+    if place := re.search(r"`(\w+)(?:\[(\d+)\])?\[\.\.\.\]`", detail):
+        with suppress(*UNREADABLE, LookupError):
+            raw = msgspec.json.decode(value, type=dict[str, msgspec.Raw])[place[1]]
+            if place[2]:
+                raw = msgspec.json.decode(raw, type=list[msgspec.Raw])[int(place[2])]
+            number = msgspec.json.Decoder((Forecast if place[1] == "forecasts" else Loss) | None)
+            for name, given in msgspec.json.decode(raw, type=dict[str, msgspec.Raw]).items():
+                try:
+                    number.decode(given)
+                except UNREADABLE:
+                    return detail.replace("...", repr(name))
+    return detail

@@ -1,0 +1,48 @@
+"""A stream's ledger as users read it."""
+
+import math
+
+from msgspec import Struct
+
+from hedgerow.engine.messages import FORECASTS
+from hedgerow.engine.state.snapshot import Snapshot, StoredRow, load
+
+
+class Summary(Struct, omit_defaults=True):
+    stream: str
+    learner: str
+    rounds: int
+    total_loss: float
+    regret: float
+    bound: float | None
+    instability: float
+    lookahead_regret: float
+    decision: list[float] | dict[str, float]
+    average: list[float] | dict[str, float]
+    """The mean of the decisions that were played."""
+    rmse: float | None = None
+
+
+def summarize(key: bytes, data: bytes) -> list[Summary]:
+    """The live learner's summary, then the shadows'."""
+    snapshot = load(key, data)
+    return [summary_of(key, snapshot, row) for row in snapshot.rows]
+
+
+def summary_of(key: bytes, snapshot: Snapshot, row: StoredRow) -> Summary:
+    actions, ledger = snapshot.actions, row.read(snapshot.size, "ledger")
+    rounds = int(ledger["rounds"])
+    average = (ledger["decision_sum"] / rounds if rounds else ledger["decision"]).tolist()
+    return Summary(
+        stream=key.decode(),
+        learner=row.spec,
+        rounds=rounds,
+        total_loss=ledger["total_loss"],
+        regret=ledger["regret"],
+        bound=None if math.isnan(ledger["bound"]) else ledger["bound"],
+        instability=ledger["instability"],
+        lookahead_regret=ledger["regret"] + ledger["lookahead"],
+        decision=actions.present(ledger["decision"][actions.listed_columns].tolist()),
+        average=dict(zip(actions.names, average, strict=True)) if actions.names else average,
+        rmse=math.sqrt(ledger["squared_error"] / rounds) if snapshot.kind == FORECASTS and rounds else None,
+    )
