@@ -10,10 +10,10 @@ from hedgerow.kafka.kafka_python.framing import compiled_framing
 
 def compile_learner(name: str) -> None:
     compile_kernels(Learners(name))
-    compiled_framing()
 
 
 if __name__ == "__main__":
     # A fresh process each: numba writes no cache entry for a kernel that another learner left in memory.
     with Pool(1, maxtasksperchild=1) as pool:
         pool.map(compile_learner, discover().learners, chunksize=1)
+    compiled_framing()

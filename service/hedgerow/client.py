@@ -77,7 +77,11 @@ class Client(Closing):
 
     def publish_records(self, keys: Column, values: Column) -> None:
         """The same, for keys and JSON."""
-        self._publisher.publish(keys, values)
+        try:
+            self._publisher.publish(keys, values)
+        except HedgerowError:
+            self._drop_publisher()  # A producer that has failed once may refuse all that follows.
+            raise
 
     def ask(self, stream: str, message: Sendable, timeout: float = 30) -> Decision:
         """Publish one message and return its decision. Raises `Rejected` or `NoAnswer`."""
@@ -97,6 +101,9 @@ class Client(Closing):
 
     def close(self) -> None:
         self._drop_answers()
+        self._drop_publisher()
+
+    def _drop_publisher(self) -> None:
         if publisher := vars(self).pop("_publisher", None):
             publisher.close()
 

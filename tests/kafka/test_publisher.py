@@ -4,6 +4,7 @@ import pytest
 from confluent_kafka import Producer, murmur2
 from confluent_kafka.admin import NewPartitions
 
+from hedgerow.client import Client
 from hedgerow.errors import HedgerowError
 from hedgerow.kafka.follower import Follower
 from hedgerow.kafka.publisher import Publisher
@@ -63,3 +64,15 @@ def test_a_follower_finds_new_partitions_and_keeps_its_place_in_the_old(deployme
         write_and_read(1, b"second")
         write_and_read(0, b"third")
     assert seen == [b"first", b"second", b"third"]
+
+
+def test_a_client_fits_its_batches_to_a_small_topic_and_goes_on_after_a_record_that_cannot_fit(deployment, client):
+    deployment.create_topic(deployment.losses_topic, config={"max.message.bytes": "16384"})
+    values = [b"%0100d" % number for number in range(3000)]
+    with Client(bootstrap=deployment.bootstrap, losses_topic=deployment.losses_topic, client=client) as sender:
+        with pytest.raises(HedgerowError, match=r"(?i)too.?large"):
+            sender.publish_records([b"s"], [bytes(20_000)])
+        with pytest.raises(ValueError, match="1 keys for 2 values"):
+            sender.publish_records([b"s"], values[:2])
+        sender.publish_records([b"s"] * 3000, values)
+    assert [record.value for record in deployment.read(deployment.losses_topic, 3000)] == values

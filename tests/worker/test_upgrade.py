@@ -3,8 +3,6 @@
 import json
 import os
 import subprocess
-import tarfile
-from io import BytesIO
 
 import numpy as np
 import pytest
@@ -25,8 +23,7 @@ def release(tmp_path_factory):
     archive = subprocess.run(["git", "archive", RELEASE, "service", "plugins"], cwd=CHECKOUT, capture_output=True)
     if archive.returncode:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"NOT TESTED: this clone lacks {RELEASE}")
-    with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
-        files.extractall(folder, filter="data")
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
     return {"PYTHONPATH": os.pathsep.join([str(folder / "service"), str(folder / "plugins")])}
 
 
@@ -63,7 +60,9 @@ def test_the_first_releases_state_topic_and_export_go_on_as_if_nothing_had_happe
     export = subprocess.check_output([*HEDGEROW, "streams", "export"], env=os.environ | deployment.env | release)
 
     new = deployment.start_worker(*flags).wait_ready()
-    deployment.publish(after)
+    deployment.publish(after[:100])
+    deployment.decisions(len(before) + 100)
+    deployment.publish(after[100:])
     new.kill()
     deployment.publish(last)
     deployment.start_worker(*flags)

@@ -1,12 +1,11 @@
 """A plain producer of losses, which puts each stream in its home partition."""
 
-from hedgerow.kafka.clients import client
-from hedgerow.kafka.port import Closing, Column
-from hedgerow.kafka.topics import create_missing
-from hedgerow.settings import Settings
+from contextlib import suppress
 
-# Small enough for any topic limit met in practice, since a publisher may not be allowed to read that.
-BATCH_BYTES = 2**17
+from hedgerow.kafka.clients import client
+from hedgerow.kafka.port import Closing, Column, Denied
+from hedgerow.kafka.topics import BATCH_BYTES, MIN_RECORD_BYTES, create_missing, room_within
+from hedgerow.settings import Settings
 
 
 class Publisher(Closing):
@@ -16,10 +15,15 @@ class Publisher(Closing):
         self._topic = settings.losses_topic
         with client(settings).admin(settings) as admin:
             create_missing(admin, settings, [self._topic])
-        self._producer = client(settings).producer(settings, BATCH_BYTES, None)
+            limit = MIN_RECORD_BYTES  # A publisher need not be allowed to read the topic's own.
+            with suppress(Denied):
+                limit = int(admin.config(self._topic).get("max.message.bytes", limit))
+        self._producer = client(settings).producer(settings, min(BATCH_BYTES, room_within(limit)), None)
 
     def publish(self, keys: Column, values: Column) -> None:
         """Return once Kafka has stored every record. Thousands at a time are quickest."""
+        if len(keys) != len(values):
+            raise ValueError(f"got {len(keys)} keys for {len(values)} values")
         self._producer.send(self._topic, keys, values)
         self._producer.flush()
 

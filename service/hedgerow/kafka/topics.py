@@ -128,10 +128,14 @@ def _config(admin: Admin, name: str) -> dict[str, str]:
 
 
 def _room(name: str, config: Mapping[str, str]) -> int:
-    """What a record may hold, less its key and framing, and what a broker's compression might add."""
     limit = int(config["max.message.bytes"])
     if limit < MIN_RECORD_BYTES:
         raise Refusal(f"the topic {name} has max.message.bytes={limit}: raise it to {MIN_RECORD_BYTES} or more")
+    return room_within(limit)
+
+
+def room_within(limit: int) -> int:
+    """What a record may hold, less its key and framing, and what a broker's compression might add."""
     return limit - limit // 100 - 1024
 
 

@@ -32,7 +32,7 @@ class Transaction:
         """The order is essential. Only sending offsets checks that the partitions are still ours, so it
         comes after the last write: sent earlier, it would let a frozen worker add to a lost partition."""
         producer.begin()
-        # State first, so that one request adds every partition to the transaction while the answers queue.
+        # The answers last, so that one request adds every partition to the transaction while they queue.
         for (topic, partition), (keys, values) in reversed(self.writes.items()):
             producer.send(topic, keys, values, partition)
         producer.flush()

@@ -61,6 +61,13 @@ class _Fetch(Fetcher.PartitionRecords):  # type: ignore[misc]
         self._taken, self._read_to = 0, offset
 
     def take(self, limit: int) -> list[Columns | None]:
+        try:
+            return self._take(limit)
+        except Exception:
+            self.drain()  # Or the next poll would ask this fetch for ever, and never make another.
+            raise
+
+    def _take(self, limit: int) -> list[Columns | None]:
         taken: Columns = [], [], [], []
         while len(taken[0]) < limit and (self._taken < len(self._waiting[0]) or self._read_on()):
             start, self._taken = self._taken, self._taken + limit - len(taken[0])
@@ -85,13 +92,22 @@ class _Fetch(Fetcher.PartitionRecords):  # type: ignore[misc]
             return True
         return False
 
+    def _contains_abort_marker(self, batch: DefaultRecordBatch) -> bool:
+        """Compaction can leave a marker's batch empty, which the library does not expect."""
+        return batch.records_count > 0 and bool(super()._contains_abort_marker(batch))
 
-def send_batches(producer: KafkaProducer, partition: TopicPartition, keys: Column, values: Column) -> list[Any]:
+
+def refuse_to_split_batches(producer: KafkaProducer) -> None:
+    """The library would split a batch that is too large for its topic, and report only to its records' futures."""
+    producer._sender._can_split = lambda *_: False
+
+
+def send_batches(
+    producer: KafkaProducer, partition: TopicPartition, keys: Column, values: Column, room: int
+) -> list[Any]:
     """Queue the records for the next `flush`, so that one request adds all their partitions to the transaction."""
     config, accumulator, batches = producer.config, producer._accumulator, []
-    # The library would split a batch that is too large for its topic, and tell only its records' futures.
-    producer._sender._can_split = lambda *_: False
-    for data, count in quickest_framing().frame(keys, values, config["batch_size"]):
+    for data, count in quickest_framing().frame(keys, values, min(room, config["batch_size"])):
         records = MemoryRecordsBuilder(2, accumulator.config["compression_attrs"], batch_size=0)
         builder = records._builder
         builder._buffer = data

@@ -94,10 +94,13 @@ def _read_records(data: Any, start: int, count: int, first_offset: int, first_ti
 def _write_records(keys: Any, values: Any, first: int, count: int, room: int, out: Any) -> tuple[int, int]:
     """Write the records that start at `first` in two MessagePack arrays, until the next would pass `room`.
 
-    Returns how many were written, which is at least one, and where they end.
+    Returns how many were written and where they end. That is at least one, unless one is neither bytes nor None.
     """
     key_at, value_at, written = first, first, HEADER_BYTES
     for delta in range(count):
+        for tag in keys[key_at], values[value_at]:
+            if tag != _NIL and not _BIN8 <= tag <= _BIN32:
+                return 0, 0
         (key, key_at), (value, value_at) = _read_length(keys, key_at), _read_length(values, value_at)
         key_size, value_size = max(key, 0), max(value, 0)
         size = 3 + _varint_size(delta) + _varint_size(key) + key_size + _varint_size(value) + value_size
@@ -129,8 +132,6 @@ class Framing(NamedTuple):
 
     def frame(self, keys: Column, values: Column, room: int) -> Iterator[tuple[bytearray, int]]:
         """Each batch, with its header left blank, and its count. It fits in `room` bytes unless it is one record."""
-        if len(keys) != len(values):
-            raise ValueError("give a key for each value")
         start = 0
         while start < len(keys):
             # Packing much more than fits would only be done again, so the next few records' size sets the count.
@@ -140,6 +141,8 @@ class Framing(NamedTuple):
             out = bytearray(HEADER_BYTES + sum(map(len, packed)) + _MOST_OVERHEAD * (stop - start))
             first = 1 if stop - start < 2**4 else 3 if stop - start < 2**16 else 5
             count, size = self.write_records(*packed, first, stop - start, room, out)
+            if not count:
+                raise TypeError("a record's key and its value must each be bytes or None")
             del out[size:]
             yield out, count
             start += count

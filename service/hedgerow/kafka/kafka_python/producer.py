@@ -8,7 +8,7 @@ from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 
 from hedgerow.kafka import port
 from hedgerow.kafka.homes import by_home
-from hedgerow.kafka.kafka_python.batches import acknowledged, send_batches
+from hedgerow.kafka.kafka_python.batches import acknowledged, refuse_to_split_batches, send_batches
 from hedgerow.kafka.kafka_python.connection import Connection
 from hedgerow.kafka.port import DELIVERY_TIMEOUT, MAX_RECORD_BYTES, Column, Membership, Outage, Partition
 from hedgerow.kafka.waiting import Watchdog, write_timeout
@@ -42,6 +42,8 @@ class Producer(port.Producer):
         }
         self._connection = Connection(settings)
         self._producer = self._connection.open(ClosableProducer, tuning, essential)
+        refuse_to_split_batches(self._producer)
+        self._batch_bytes = batch_bytes
         self._batches: list[Any] = []
         self._watchdog = Watchdog(self._timeout)
         try:
@@ -57,7 +59,9 @@ class Producer(port.Producer):
             count = len(self._producer.partitions_for(topic))
             homes = by_home(keys, values, count) if partition is None else {partition: (keys, values)}
             for number, records in homes.items():
-                self._batches += send_batches(self._producer, TopicPartition(topic, number), *records)
+                self._batches += send_batches(
+                    self._producer, TopicPartition(topic, number), *records, self._batch_bytes
+                )
 
     def flush(self) -> None:
         """kafka-python's flush and commit return normally though a record was lost: ask each batch."""

@@ -17,13 +17,12 @@ from hedgerow.kafka.waiting import Watchdog, write_timeout
 from hedgerow.settings import Settings
 
 BY_KEY = -1
-RECORD_OVERHEAD_BYTES = 32
+BURST_BYTES, RECORD_OVERHEAD_BYTES = 1_000_000, 32
 
 
 class Producer(port.Producer):
     def __init__(self, settings: Settings, batch_bytes: int, transactional_id: str | None) -> None:
         self._failures: list[KafkaError] = []
-        self._batch_bytes = batch_bytes
         self._timeout = write_timeout(settings, transactional_id)
         tuning = {
             "batch.size": batch_bytes,
@@ -56,14 +55,14 @@ class Producer(port.Producer):
     def send(self, topic: str, keys: Column, values: Column, partition: int | None = None) -> None:
         partitions = repeat(BY_KEY if partition is None else partition)
         sends = map(self._producer.produce, repeat(topic), values, keys, partitions)
-        # Its network thread spins while one batch waits for the answer to another, so it gets one at a time.
+        # Its network thread spins while one batch waits for the answer to another, so it gets about one at a time.
         size = sum(map(len, filter(None, chain(keys, values)))) + RECORD_OVERHEAD_BYTES * len(keys)
-        batches = 1 + size // self._batch_bytes
-        for batch in range(batches):
-            if batch:
+        bursts = 1 + size // BURST_BYTES
+        for burst in range(bursts):
+            if burst:
                 self.flush()
             with self._connection.translated():
-                deque(islice(sends, -(-len(keys) // batches)), maxlen=0)
+                deque(islice(sends, -(-len(keys) // bursts)), maxlen=0)
 
     def flush(self) -> None:
         with self._connection.translated():
