@@ -1,4 +1,6 @@
+import copy
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -56,3 +58,16 @@ def test_bad_input_raises_its_cause_and_changes_nothing(attempt, cause):
     with pytest.raises(Rejected, match=cause):
         attempt(stream)
     assert stream.summary() == before
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, lambda stream: pickle.loads(pickle.dumps(stream))])
+def test_a_copy_goes_on_as_the_stream_would_and_leaves_it_alone(duplicate):
+    stream = Stream("omd", actions=["a", "b", "c"], name="s")
+    stream.run(LOSSES)
+    twin = duplicate(stream)
+    assert twin.update([0, 1, 1]) == stream.update([0, 1, 1])
+    assert twin.summary().rounds == len(LOSSES) + 1
+
+
+def test_nan_leaves_a_field_out_as_null_does():
+    assert Stream().send(losses=[0, 1], id=math.nan, seq=math.nan) == Stream().update([0, 1])

@@ -62,8 +62,8 @@ class BanditState:
 
 @compiled
 def bandit_step(constants: Array, state: BanditState, feedback: Feedback, x: Array) -> float:
-    kind, floor, cap = constants
-    regularizer, domain, n = int(kind), Domain(SIMPLEX, floor, cap), len(x)
+    code, floor, cap = constants
+    regularizer, domain, n = int(code), Domain(SIMPLEX, floor, cap), len(x)
     caution = CAUTION * (math.sqrt(n / math.log(max(n, 2))) if regularizer == ENTROPY else 1.0)
     estimate, dual, centre = np.empty(n), np.empty(n), state.centre
     _among_the_awake(x, feedback.awake)

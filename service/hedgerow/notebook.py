@@ -41,7 +41,7 @@ class Stream:
     def __init__(
         self, learner: str | Learner = "hedge", actions: Sequence[str] | None = None, name: str = "default"
     ) -> None:
-        self._engine = Engine(Learners(learner))
+        self._learner, self._engine = learner, Engine(Learners(learner))
         self._key = name.encode() or b"default"
         if actions is not None:
             self.send(actions=list(actions))
@@ -74,6 +74,15 @@ class Stream:
             return summary
         raise UsageError("the stream has no actions yet: give `actions`, or play a round")
 
+    def __getstate__(self) -> tuple[str | Learner, str, bytes | None]:
+        """Copies and pickles go through a snapshot."""
+        return self._learner, self._key.decode(), self._engine.store.save(self._key)
+
+    def __setstate__(self, state: tuple[str | Learner, str, bytes | None]) -> None:
+        learner, name, snapshot = state
+        Stream.__init__(self, learner, name=name)
+        self._engine.restore(self._key, snapshot)
+
 
 def _message(fields: dict[str, Any]) -> Message:
     """Checked by the rules for JSON, in which NaN is null."""
@@ -85,7 +94,7 @@ def _message(fields: dict[str, Any]) -> Message:
             plain[name] = _without_nan(plain[name])
         if isinstance(plain.get("rounds"), list | tuple):
             plain["rounds"] = list(map(_without_nan, plain["rounds"]))
-        return msgspec.convert(plain, Message)
+        return msgspec.convert(_without_nan(plain), Message)
     except UNREADABLE as error:
         raise unreadable(error, b"") from None
 

@@ -11,7 +11,8 @@ from scipy.optimize import minimize
 
 from hedgerow import Stream
 from hedgerow.conformance import check
-from hedgerow.sdk import Array, Learner, State, compiled
+from hedgerow.errors import UsageError
+from hedgerow.sdk import Array, Learner, State, compiled, rates
 from hedgerow.sdk.domains import Domain
 from hedgerow.sdk.leader import fit
 from tests.playing import engine_for, play, send
@@ -191,3 +192,87 @@ def test_a_plugin_that_changes_a_shape_is_blamed_and_its_stream_is_kept(method):
     learner = type("Resizing", (Watcher,), {method: resize, "__module__": __name__})()
     answers = play(learner, {"actions": ["a", "b"]}, [0, 1], {"actions": ["a", "b", "c"]})
     assert [answer.get("reason") for answer in answers].count("learner") == 1
+
+
+@dataclass
+class LastTwo:
+    last: Array
+    before: Array
+
+
+class Hoarder(Learner):
+    name = "hoarder"
+    _kept: list = []  # noqa: RUF012
+
+    def start(self, decision):
+        return LastTwo(np.zeros(len(decision)), np.zeros(len(decision)))
+
+    def step(self, state, feedback, decision):
+        self._kept.append((state.last, state.before, decision))
+        state.last, state.before = feedback.sent, state.last
+
+
+def test_a_plain_step_may_move_arrays_between_fields_and_keep_them():
+    play(
+        hoarder := Hoarder(),
+        *[{"losses": {"a": loss}} for loss in (1, 2, 3)],
+        *[{"actions": ["a", str(i)]} for i in range(9)],
+    )
+    assert np.concatenate(hoarder._kept, axis=1).tolist() == [[0, 1, 2], [0, 0, 1], [1, 1, 1]]
+
+
+class Exponential(Learner):
+    """As a plugin for the first release could be: it keeps an SDK rate in its scalars, and log-weights in a row."""
+
+    name = "exponential"
+
+    @property
+    def log_weights(self):
+        return 1
+
+    def start(self, decision):
+        return State(np.zeros((2, len(decision))), np.zeros(rates.RATE_SCALARS))
+
+    def step(self, state, feedback, decision):
+        rates.advance(rates.SQRT, 1.0, Domain(), state.scalars, feedback.loss, 0.0)
+        state.vectors[0] += feedback.loss
+        state.vectors[1] = (state.vectors[0].min() - state.vectors[0]) / state.scalars[rates.TAU]
+        decision[:] = np.exp(state.vectors[1]) / np.exp(state.vectors[1]).sum()
+
+
+def test_a_plugin_can_keep_a_rate_and_log_weights_in_a_state():
+    last = play(Exponential(), *[{"losses": {"a": 0, "b": 5000, "c": 5001}}] * 4, {"actions": ["b", "c"]})[-1]
+    assert last["decision"]["c"] == approx(1 / (1 + math.exp(4 / math.sqrt(4))))
+
+
+@pytest.mark.parametrize("field", ["rounds", "products", "misspelt"])
+def test_log_weights_must_name_a_vector(field):
+    with pytest.raises(UsageError, match=field):
+        play(type("Wrong", (Watcher,), {"log_weights": property(lambda _: field), "__module__": __name__})(), [0, 1])
+
+
+@dataclass
+class Wary:
+    rounds: float = 0.0
+
+    def __post_init__(self):
+        assert self.rounds < 1
+
+
+class Failing(Learner):
+    name = "failing"
+
+    def start(self, decision):
+        return Wary()
+
+    def step(self, state, feedback, decision):
+        state.rounds += feedback.sent[0]
+
+    def regroup(self, state, kept, decision):
+        return decision
+
+
+def test_whatever_part_of_a_plugin_raises_costs_only_that_message():
+    joining = {"actions": ["a", "b", "c"]}
+    answers = play(Failing(), {"losses": {"a": 0, "b": 0}}, joining, [1, 0], [0, 0], joining)
+    assert [answer.get("reason") for answer in answers] == [None, "learner", None, "learner", "learner"]

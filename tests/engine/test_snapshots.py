@@ -128,6 +128,17 @@ def test_a_newer_or_corrupt_snapshot_is_named_and_never_served():
                 summarize(b"s", damaged)
 
 
+@pytest.mark.parametrize(
+    ("rounds", "field"), [(1.25, ""), (-1, ""), (1, f" x:0:{10**20}"), (1, " x:0:-1"), (1, " dual:0")]
+)
+def test_a_row_that_no_engine_could_have_written_is_corrupt(rounds, field):
+    body = msgspec.msgpack.decode(GOLDEN[b"omd"][3:-4])
+    (row,) = body[-1]
+    row[3:] = row[3] + field, struct.pack("<d", rounds) + row[4][8:]
+    with pytest.raises(StateError, match="corrupt"):
+        summarize(b"s", sealed(b"HR\x02" + msgspec.msgpack.encode(body)))
+
+
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @each_format
 @pytest.mark.parametrize("learner", ["omd", "hedge:cap=0.9"])

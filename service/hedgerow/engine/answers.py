@@ -24,11 +24,11 @@ _CLOSING = b',"forecast":%c}%c' % (OPTIONAL, END)
 
 
 def decisions_of(queue: Queue, sampling: bool) -> list[bytes]:
-    """Of the messages that get one, in their order."""
+    """The JSON for each message that gets a decision, in their order."""
     pieces = [stream.template for stream in queue.streams]
     for position, id in queue.ids.items():
         pieces[position] = pieces[position] and b'%b,"id":%b' % (pieces[position], encode(id))
-    pieces = list(filter(None, pieces)) if queue.undecided else pieces
+    pieces = list(filter(None, pieces)) if queue.others else pieces
     templates = np.frombuffer(_CLOSING.join([*pieces, bytes(SPAN)]), np.uint8)
     results = np.concatenate([*queue.results, [0.0]])  # One more, so that a comma ends the last.
     # JSON has no NaN, so the loop's "none" comes out as null.

@@ -32,7 +32,9 @@ class Command(msgspec.Struct, gc=False):
     def stages(self, actions: Actions) -> Iterator[tuple[Actions, bytes]]:
         """As an edit: the stream's new actions, and the numbers to play on them."""
         actions = self.edit(actions)
-        yield actions, b"" if (numbers := self.pack(actions)) is None else numbers
+        numbers = self.pack(actions) if self.kind else b""
+        assert numbers is not None
+        yield actions, numbers
 
 
 class Losses(Command):

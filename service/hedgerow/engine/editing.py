@@ -16,7 +16,7 @@ from hedgerow.engine.state.store import Store
 def edit(store: Store, queue: Queue, key: bytes, command: commands.Command) -> None:
     """Add the command's outcome to the queue."""
     if isinstance(command, commands.Invalid):
-        queue.add_undecided(key, command.error)
+        queue.add_other(key, command.error)
         return
     queue.play()
     stream = store.streams.get(key, NO_STREAM)
@@ -27,7 +27,7 @@ def edit(store: Store, queue: Queue, key: bytes, command: commands.Command) -> N
         else:
             _play(store, queue, key, stream, command)
     except Rejected as error:
-        queue.add_undecided(key, error.with_traceback(None))
+        queue.add_other(key, error.with_traceback(None))
 
 
 def _check(stream: Entry, command: commands.Command) -> None:
@@ -41,7 +41,7 @@ def _check(stream: Entry, command: commands.Command) -> None:
 def _reset(store: Store, queue: Queue, key: bytes, seq: int | None, id: str | int | None) -> None:
     answer = Reset(name_of(key), True, id)
     store.put(key, None if seq is None else store.checked(entry_of(key, NO_ACTIONS, NO_FEEDBACK, seq, {}, 0)))
-    queue.add_undecided(key, answer)
+    queue.add_other(key, answer)
 
 
 def _play(store: Store, queue: Queue, key: bytes, stream: Entry, command: commands.Command) -> None:
@@ -52,9 +52,12 @@ def _play(store: Store, queue: Queue, key: bytes, stream: Entry, command: comman
         new_rows, relisted = _rows(store, name, stream, actions), stream.actions not in (actions, NO_ACTIONS)
         stream, stage = store.checked(entry_of(key, actions, kind, seq, new_rows, room, relisted)), Queue()
         stage.add(stream, command, numbers)
-        results = stage.play_alone(rounds_before=stream.rounds - first_round)
+        stage.play(rounds_before=stream.rounds - first_round)
+        if stage.others:
+            queue.add_other(*stage.others[0])
+            return
     store.put(key, stream)
-    queue.add_played(stream, command, results)
+    queue.add_played(stream, command, *stage.results)
     queue.shadow_failures += learners - len(stream.learners) + stage.shadow_failures
 
 

@@ -54,9 +54,11 @@ class Engine:
     def ask(self, key: bytes, command: Command) -> tuple[Entry, Array]:
         """The stream and the results of one command that is not a reset. Raises `Rejected`."""
         self.submit(queue := Queue(), [(key, command)])
-        results = queue.play_alone()
+        queue.play()
+        if queue.others:
+            raise queue.others[0][1]  # type: ignore[misc]
         self._changed.add(key)
-        return queue.streams[0], results
+        return queue.streams[0], queue.results[0]
 
     def submit(self, queue: Queue, commands: Iterable[tuple[Any, Command]]) -> None:
         """The one way in: it takes commands until the queue is full. One that does not fit its stream is an edit."""
@@ -65,10 +67,10 @@ class Engine:
             stream = find(key, NO_STREAM)
             if command.kind == stream.kind and (numbers := command.pack(stream.actions)) is not None:
                 queue.add(stream, command, numbers)
-                room -= len(numbers) + stream.size
+                room -= len(numbers) + stream.snapshot_bytes
             else:
                 edit(self.store, queue, key, command)
-                room -= queue.streams[-1].size or MAX_DETAIL
+                room -= stream.snapshot_bytes + queue.streams[-1].snapshot_bytes + MAX_DETAIL
             if room < 0:
                 break
 
@@ -95,7 +97,7 @@ class Engine:
         sampling = any(each.samples for each in self.store.learners.live)
         answers = Answers([stream.key for stream in queue.streams], decisions_of(queue, sampling), {})
         self._changed.update(answers.keys)
-        for position, (key, outcome) in sorted(queue.undecided.items()):
+        for position, (key, outcome) in sorted(queue.others.items()):
             answer: Any = outcome
             if isinstance(outcome, Rejected):
                 value, place = values[start + position], source(start + position)
@@ -111,7 +113,7 @@ def compile_kernels(learners: Learners) -> None:
     """Load or compile now all that messages may need, so that none of them waits for it."""
     for each in learners.live + learners.shadows:
         with suppress(Rejected):
-            row = rows.blank(each, n := each.learner.fewest_actions)
+            row = rows.blank(each, n := max(each.learner.fewest_actions, 2))
             rows.regrouped(each, row, range(n), n + 1)
     kernels()
     decisions_of(Queue(), False)

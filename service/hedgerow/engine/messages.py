@@ -18,17 +18,17 @@ Integer = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 _some = Meta(min_length=1, max_length=MAX_ACTIONS)
 Names = Annotated[list[str], _some]
 LossList = Annotated[list[Loss | None], _some]
-Losses = LossList | Annotated[dict[str, Loss | None], _some]
-Forecasts = Annotated[list[Forecast | None], _some] | Annotated[dict[str, Forecast | None], _some]
+LossVector = LossList | Annotated[dict[str, Loss | None], _some]
+ForecastVector = Annotated[list[Forecast | None], _some] | Annotated[dict[str, Forecast | None], _some]
 
 
 class Message(Struct, omit_defaults=True, gc=False):
     """Feedback for one stream, or a change to it. A bare list stands for `losses`."""
 
     stream: str | None = None
-    losses: Losses | None = None
-    rounds: Annotated[list[Losses], Meta(min_length=1)] | None = None
-    forecasts: Forecasts | None = None
+    losses: LossVector | None = None
+    rounds: Annotated[list[LossVector], Meta(min_length=1)] | None = None
+    forecasts: ForecastVector | None = None
     outcome: Forecast | None = None
     action: str | None = None
     loss: Loss | None = None

@@ -20,17 +20,18 @@ _decode = msgspec.json.Decoder(Message | LossList).decode
 def parse(keys: Column, values: Column, keys_required: bool) -> Iterator[tuple[bytes | None, Command]]:
     for key, value in zip(keys, values, strict=True):
         try:
-            if not value or len(value) > MAX_MESSAGE_BYTES:
-                raise _missized(value)
-            message: Any = _decode(value)
+            try:
+                if not value or len(value) > MAX_MESSAGE_BYTES:
+                    raise _missized(value)
+                message: Any = _decode(value)
+            except UNREADABLE as error:
+                raise unreadable(error, value or b"") from None
             if type(message) is list:
                 message = Message(losses=message)
             key = key or _key_of(message, keys_required)
             command = command_of(key, message)
         except Rejected as error:
-            command = Invalid(None, None, error.with_traceback(None))
-        except UNREADABLE as error:
-            command = Invalid(None, None, unreadable(error, value or b""))
+            command = Invalid(None, None, Rejected(error.reason, error.detail))  # Without the frames that it holds.
         yield key, command
 
 

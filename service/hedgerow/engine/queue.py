@@ -24,18 +24,19 @@ def kernels() -> tuple[Any, Any]:
 
 
 class Queue:
-    __slots__ = ("ids", "numbers", "results", "seqs", "shadow_failures", "streams", "undecided")
+    __slots__ = ("ids", "numbers", "others", "results", "seqs", "shadow_failures", "streams")
 
     def __init__(self) -> None:
         self.streams: list[Entry] = []
-        """With a stand-in where the outcome is in `undecided`."""
+        """The stream of each message, or a stand-in where the outcome is in `others`."""
         self.numbers: list[Any] = []
-        """Of the last messages, which are still waiting."""
+        """The numbers of the last messages, which are still waiting."""
         self.ids: dict[int, str | int] = {}
         self.seqs: dict[int, int] = {}
+        """These two are by position."""
         self.results: list[Array] = []
-        """Of the messages that get a decision, in their order."""
-        self.undecided: dict[int, tuple[bytes | None, Reset | Rejected]] = {}
+        """The loop's results for the messages that get a decision, in their order."""
+        self.others: dict[int, tuple[bytes | None, Reset | Rejected]] = {}
         self.shadow_failures = 0
 
     def add(self, stream: Entry, command: Command, numbers: bytes | Array) -> None:
@@ -43,27 +44,21 @@ class Queue:
         if command.id is not None:
             self.ids[len(self.streams)] = command.id
         if command.seq is not None:
-            self.seqs[len(self.numbers)] = command.seq
+            self.seqs[len(self.streams)] = command.seq
         self.streams.append(stream)
         self.numbers.append(numbers)
 
     def add_played(self, stream: Entry, command: Command, results: Array) -> None:
+        """Only while nothing is waiting."""
         if command.id is not None:
             self.ids[len(self.streams)] = command.id
         self.streams.append(stream)
         self.results.append(results)
 
-    def add_undecided(self, key: bytes | None, outcome: Reset | Rejected) -> None:
-        self.undecided[len(self.streams)] = key, outcome
+    def add_other(self, key: bytes | None, outcome: Reset | Rejected) -> None:
+        self.others[len(self.streams)] = key, outcome
         self.streams.append(NO_STREAM)
         self.numbers.append(b"")
-
-    def play_alone(self, rounds_before: int = 0) -> Array:
-        """The results of its only message, or else its rejection."""
-        self.play(rounds_before)
-        if self.undecided:
-            raise self.undecided[0][1]  # type: ignore[misc]
-        return self.results[0]
 
     def play(self, rounds_before: int = 0) -> None:
         """Play the messages that are waiting. `rounds_before` is for one that is played in stages."""
@@ -73,7 +68,7 @@ class Queue:
         first, headers = len(self.streams) - len(parts), np.zeros(len(parts), loop.HEADER)
         headers["stream"], headers["size"] = [each.address for each in self.streams[first:]], list(map(len, parts))
         if seqs:
-            numbered = np.array(list(seqs))
+            numbered = np.array(list(seqs)) - first
             headers["has_seq"][numbered], headers["seq"][numbered] = True, list(seqs.values())
         play, unpack = kernels()
         whole = type(parts[0]) is np.ndarray
@@ -82,7 +77,7 @@ class Queue:
         self.shadow_failures += failures
         for index in np.flatnonzero(headers["fault"]).tolist() if faults else ():
             stream, self.streams[first + index] = self.streams[first + index], NO_STREAM
-            self.undecided[first + index] = stream.key, _rejection(stream, headers[index], rounds_before)
+            self.others[first + index] = stream.key, _rejection(stream, headers[index], rounds_before)
 
 
 def _rejection(stream: Entry, header: Any, rounds_before: int) -> Rejected:

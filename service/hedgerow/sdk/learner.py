@@ -42,7 +42,7 @@ class Feedback(NamedTuple):
     paid: float
     """What the published decision paid of `loss`."""
     sent: Array
-    """The losses or the forecasts as they were sent, neither shifted nor scaled."""
+    """The losses or the forecasts, neither shifted nor scaled. For bandit feedback, the one loss, and 0 elsewhere."""
 
 
 class Learner(BaseModel):
@@ -105,8 +105,8 @@ class Learner(BaseModel):
         return self.guarantee is not None
 
     @property
-    def log_weights(self) -> str | None:
-        """Which of the state's fields, if any, holds ln of the decision: it ranks actions that have underflowed."""
+    def log_weights(self) -> str | int | None:
+        """The field, or the row of `vectors`, that holds ln of the decision: it ranks actions that have underflowed."""
         return None
 
     @property

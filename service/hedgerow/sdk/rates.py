@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from hedgerow.sdk.compiled import Array, compiled
 from hedgerow.sdk.domains import Domain, diameter, gradient_norm
+from hedgerow.sdk.structs import Schema
+from hedgerow.sdk.views import address_of, viewer
 
 CONSTANT, SQRT, SQRT_SCALED, ADAPTIVE, ADAGRAD = range(5)
 
@@ -21,9 +23,15 @@ class Rate:
     """The size of the gradients so far."""
 
 
+# A plain step cannot hand a dataclass to compiled code. It can keep a rate's fields in an array, at these places.
+TAU, ROUNDS, GAPS, REACH, GRADIENTS, RATE_SCALARS = range(6)
+_rate_at = viewer(Schema(Rate()))
+
+
 @compiled
-def advance(schedule: int, eta: float, domain: Domain, rate: Rate, loss: Array, gap: float) -> None:
+def advance(schedule: int, eta: float, domain: Domain, kept: Rate | Array, loss: Array, gap: float) -> None:
     """Count a round, and raise tau as the schedule says. It never falls, since every bound depends on that."""
+    rate = _rate_at(address_of(kept))
     rate.rounds += 1
     rate.gaps += gap
     tau = 0.0
@@ -43,8 +51,9 @@ def advance(schedule: int, eta: float, domain: Domain, rate: Rate, loss: Array, 
 
 
 @compiled
-def fade(schedule: int, rate: Rate, factor: float) -> None:
+def fade(schedule: int, kept: Rate | Array, factor: float) -> None:
     """A learner that forgets its losses must forget what they did to an adaptive rate, or learning stops."""
     if schedule == ADAPTIVE:
+        rate = _rate_at(address_of(kept))
         rate.gaps *= factor
         rate.tau *= factor

@@ -23,7 +23,7 @@ class Schema:
     """What the structs of one type share. A field of an inner struct has a dotted name."""
 
     def __init__(self, example: Any) -> None:
-        self.kind = type(example)
+        self.type = type(example)
         names = example._fields if isinstance(example, tuple) else [f.name for f in dataclasses.fields(example)]  # type: ignore[attr-defined]
         self.members: dict[str, Schema | int] = {}
         """Of each, its own schema or its number of axes."""
@@ -45,8 +45,9 @@ class Schema:
         return [get(struct) for get in self._getters]
 
     def build(self, values: Iterable[Any]) -> Any:
-        rest, members = iter(values), self.members.items()
-        return self.kind(**{name: next(rest) if type(kind) is int else kind.build(rest) for name, kind in members})  # type: ignore[union-attr]
+        rest = iter(values)
+        parts = {name: next(rest) if isinstance(each, int) else each.build(rest) for name, each in self.members.items()}
+        return self.type(**parts)
 
     def flatten(self, struct: Any) -> Cells:
         head: list[float] = []

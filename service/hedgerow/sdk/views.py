@@ -97,8 +97,15 @@ def viewer(schema: Schema) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def address_of(_: Any, struct: Any) -> Any:
-    return types.int64(struct), lambda context, builder, signature, given: given[0]
+def address_of(_: Any, value: Any) -> Any:
+    """Of a struct, or of the cells of a vector."""
+
+    def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        if isinstance(value, StructType):
+            return given[0]
+        return builder.ptrtoint(context.make_array(value)(context, builder, given[0]).data, cgutils.intp_t)
+
+    return (types.int64(value), generate) if isinstance(value, StructType) or value == VECTOR else None
 
 
 @intrinsic  # type: ignore[untyped-decorator]

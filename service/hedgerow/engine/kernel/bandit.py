@@ -4,15 +4,15 @@ import math
 
 from hedgerow.engine.kernel.losses import score_losses
 from hedgerow.engine.kernel.memory import Ledger
-from hedgerow.engine.kernel.round import Round, Score, fill, unscored
 from hedgerow.engine.kernel.rules import OK, OUT_OF_RANGE, Rules
+from hedgerow.engine.kernel.scoring import Score, Workspace, fill, unscored
 from hedgerow.sdk import Array, compiled
 from hedgerow.sdk.compiled import compiled_apart
 from hedgerow.sdk.vectors import copy, dot
 
 
 @compiled_apart
-def score_draw(rules: Rules, ledger: Ledger, numbers: Array, turn: Round) -> Score:
+def score_draw(rules: Rules, ledger: Ledger, numbers: Array, work: Workspace) -> Score:
     """Its numbers are the action's column, its loss and its probability."""
     action, seen, probability = int(numbers[0]), numbers[1], numbers[2]
     if not rules.least_loss <= seen <= rules.most_loss:
@@ -20,7 +20,7 @@ def score_draw(rules: Rules, ledger: Ledger, numbers: Array, turn: Round) -> Sco
 
     # The estimate is unbiased, and the mean loss as its baseline makes it blind to offsets.
     baseline = ledger.total_loss / ledger.rounds if ledger.rounds else seen
-    estimate, excess, awake = turn.estimate, ledger.excess_loss, ledger.awake
+    estimate, excess, awake = work.estimate, ledger.excess_loss, ledger.awake
     for i in range(len(estimate)):
         estimate[i] = (seen - baseline) / probability if i == action else 0.0
     expected = dot(ledger.decision, estimate)
@@ -29,34 +29,34 @@ def score_draw(rules: Rules, ledger: Ledger, numbers: Array, turn: Round) -> Sco
     for i in range(len(estimate)):
         excess[i] += (estimate[i] - paid) * awake[i]
     ledger.lookahead -= expected
-    price = _reveal(rules, ledger, action, seen, turn)
+    price = _reveal(rules, ledger, action, seen, work)
     return Score(OK, seen if rules.live else baseline + paid, price, math.nan, action, probability)
 
 
 @compiled_apart
-def score_simulated(rules: Rules, ledger: Ledger, numbers: Array, turn: Round) -> Score:
+def score_simulated(rules: Rules, ledger: Ledger, numbers: Array, work: Workspace) -> Score:
     """Its numbers are all the losses, which the ledger counts, and a number in [0, 1) that draws the one to reveal."""
     losses, chance = numbers[:-1], numbers[-1]
-    score = score_losses(rules, ledger, losses, turn)
+    score = score_losses(rules, ledger, losses, work)
     if score.fault:
         return score
-    copy(turn.loss, turn.estimate)
-    fill(ledger, losses, turn)
-    weights, action = turn.scratch, -1
+    copy(work.loss, work.estimate)
+    fill(ledger, losses, work)
+    weights, action = work.scratch, -1
     for i in range(len(weights)):
         if weights[i] > 0 and chance >= 0:
             action, chance = i, chance - weights[i]
-    price = _reveal(rules, ledger, action, losses[action], turn)
+    price = _reveal(rules, ledger, action, losses[action], work)
     return Score(OK, score.paid, price, math.nan, action, weights[action])
 
 
 @compiled
-def _reveal(rules: Rules, ledger: Ledger, action: int, seen: float, turn: Round) -> float:
+def _reveal(rules: Rules, ledger: Ledger, action: int, seen: float, work: Workspace) -> float:
     """Show the learner one loss, also scaled to [0, 1]. Returns the price of that."""
     ledger.lowest_loss, ledger.highest_loss = min(ledger.lowest_loss, seen), max(ledger.highest_loss, seen)
     low, high = (rules.least_loss, rules.most_loss) if rules.has_range else (ledger.lowest_loss, ledger.highest_loss)
-    for i in range(len(turn.loss)):
-        turn.loss[i] = turn.own_loss[i] = turn.sent[i] = 0.0
-    turn.own_loss[action] = turn.sent[action] = seen
-    turn.loss[action] = (seen - low) / (high - low) if high > low else 0.0
-    return dot(ledger.decision, turn.loss)
+    for i in range(len(work.loss)):
+        work.loss[i] = work.own_loss[i] = work.sent[i] = 0.0
+    work.own_loss[action] = work.sent[action] = seen
+    work.loss[action] = (seen - low) / (high - low) if high > low else 0.0
+    return dot(ledger.decision, work.loss)

@@ -3,8 +3,8 @@
 import math
 
 from hedgerow.engine.kernel.memory import Ledger
-from hedgerow.engine.kernel.round import Round, Score, fill, unscored
 from hedgerow.engine.kernel.rules import ABSOLUTE, NOBODY_PRESENT, OK, OUT_OF_RANGE, SQUARED, Rules
+from hedgerow.engine.kernel.scoring import Score, Workspace, fill, unscored
 from hedgerow.sdk import Array, compiled
 from hedgerow.sdk.compiled import compiled_apart
 from hedgerow.sdk.vectors import dot, extent
@@ -25,12 +25,12 @@ def _slope(rules: Rules, error: float) -> float:
 
 
 @compiled_apart
-def score_forecasts(rules: Rules, ledger: Ledger, numbers: Array, turn: Round) -> Score:
-    forecast, outcome = fill(ledger, numbers[:-1], turn), numbers[-1]
+def score_forecasts(rules: Rules, ledger: Ledger, numbers: Array, work: Workspace) -> Score:
+    forecast, outcome = fill(ledger, numbers[:-1], work), numbers[-1]
     if math.isnan(forecast):
         return unscored(NOBODY_PRESENT)
 
-    sent, errors, own_loss, loss, excess = turn.sent, turn.errors, turn.own_loss, turn.loss, ledger.excess_loss
+    sent, errors, own_loss, loss, excess = work.sent, work.errors, work.own_loss, work.loss, ledger.excess_loss
     for i in range(len(loss)):
         errors[i] = sent[i] - outcome
         own_loss[i] = forecast_loss(rules, errors[i])

@@ -13,8 +13,8 @@ from hedgerow.engine.kernel.forecasts import forecast_loss, score_forecasts
 from hedgerow.engine.kernel.losses import score_losses
 from hedgerow.engine.kernel.memory import SEQ_BASE, Head, Ledger, Row, head_at, row_at
 from hedgerow.engine.kernel.publishing import publish, tally
-from hedgerow.engine.kernel.round import VECTORS, Round, Score, fill, round_in, unscored
 from hedgerow.engine.kernel.rules import DUPLICATE, NOBODY_PRESENT, OK, RAISED, WRONG_KIND, Rules, rules_at
+from hedgerow.engine.kernel.scoring import WORKSPACE_VECTORS, Score, Workspace, fill, unscored, workspace_in
 from hedgerow.engine.kernel.stepping import step
 from hedgerow.engine.messages import BANDIT, FORECASTS, LOSSES, NO_FEEDBACK
 from hedgerow.sdk import Array, Feedback, compiled
@@ -42,8 +42,12 @@ def play(headers: Any, numbers: Array, every_round: bool) -> tuple[Array, int, i
         live = _live_row(head)
         n = len(live.ledger.decision)
         results = header.size // _stride(int(head.kind), n) if every_round else 1
-        size, room = size + results * (_BESIDE_DECISION + len(head.order)), max(room, VECTORS * n + int(live.size))
+        size, room = (
+            size + results * (_BESIDE_DECISION + len(head.order)),
+            max(room, WORKSPACE_VECTORS * n + int(live.size)),
+        )
     output, space = np.empty(size), np.empty(room)
+    # A call of its own keeps these arrays alive while the loop uses views of them.
     written, faults, shadow_failures = _play_all(headers, numbers, every_round, output, space)
     return output[:written], faults, shadow_failures
 
@@ -98,22 +102,22 @@ def _play_rounds(
     count = 1 if len(numbers) <= stride else len(numbers) // stride
     for index in range(count):
         given = numbers[index * stride : (index + 1) * stride]
-        turn = round_in(space, n, kind == FORECASTS, head.relisted > 0 and not index)
-        if len(turn.listed):
-            turn.listed[:] = 0.0
+        work = workspace_in(space, n, kind == FORECASTS, head.relisted > 0 and not index)
+        if len(work.listed):
+            work.listed[:] = 0.0
             for column in order:
-                turn.listed[int(column)] = 1.0
+                work.listed[int(column)] = 1.0
         question = kind == FORECASTS and math.isnan(given[-1])
         played = kind != NO_FEEDBACK and not question
-        score = _learn(rules, row, kind, given, turn) if played else unscored(OK)
-        fault, forecast = score.fault or publish(rules, row, turn, played), score.forecast
+        score = _learn(rules, row, kind, given, work) if played else unscored(OK)
+        fault, forecast = score.fault or publish(rules, row, work, played), score.forecast
         if question and not fault:
-            forecast = fill(ledger, given[:-1], turn)
+            forecast = fill(ledger, given[:-1], work)
             fault = NOBODY_PRESENT if math.isnan(forecast) else OK
         if fault:
             return fault, index + 1 if count > 1 else 0, 0
         if played:
-            _look_ahead(rules, ledger, kind, turn)
+            _look_ahead(rules, ledger, kind, work)
         if every_round or index == count - 1:
             tally(rules, ledger)
             if len(results):
@@ -122,17 +126,17 @@ def _play_rounds(
 
 
 @compiled
-def _learn(rules: Rules, row: Row, kind: int, numbers: Array, turn: Round) -> Score:
+def _learn(rules: Rules, row: Row, kind: int, numbers: Array, work: Workspace) -> Score:
     """Charge the standing decision, and only then let the learner see the round."""
     ledger = row.ledger
     if kind == LOSSES:
-        score = score_losses(rules, ledger, numbers, turn)
+        score = score_losses(rules, ledger, numbers, work)
     elif kind == FORECASTS:
-        score = score_forecasts(rules, ledger, numbers, turn)
+        score = score_forecasts(rules, ledger, numbers, work)
     elif kind == BANDIT:
-        score = score_draw(rules, ledger, numbers, turn)
+        score = score_draw(rules, ledger, numbers, work)
     else:
-        score = score_simulated(rules, ledger, numbers, turn)
+        score = score_simulated(rules, ledger, numbers, work)
     if score.fault:
         return score
 
@@ -143,22 +147,22 @@ def _learn(rules: Rules, row: Row, kind: int, numbers: Array, turn: Round) -> Sc
     ledger.total_loss += score.paid
     if ledger.adjusted:
         # The learner's theorem is about its own point; what ours paid beyond that goes on top.
-        ledger.carried += max(score.price - dot(ledger.own_decision, turn.loss), 0.0)
+        ledger.carried += max(score.price - dot(ledger.own_decision, work.loss), 0.0)
 
-    own_loss = turn.loss if kind == LOSSES else turn.own_loss
+    own_loss = work.loss if kind == LOSSES else work.own_loss
     action, probability, awake = score.action, score.probability, ledger.awake
-    feedback = Feedback(turn.loss, own_loss, turn.errors, action, probability, awake, score.price, turn.sent)
+    feedback = Feedback(work.loss, own_loss, work.errors, action, probability, awake, score.price, work.sent)
     ledger.learner_bound, raised = step(rules, row, feedback)
     return unscored(RAISED) if raised else score
 
 
 @compiled
-def _look_ahead(rules: Rules, ledger: Ledger, kind: int, turn: Round) -> None:
+def _look_ahead(rules: Rules, ledger: Ledger, kind: int, work: Workspace) -> None:
     """Price the round again at the decision that followed it. Scoring has subtracted the first price."""
     if kind == FORECASTS:
-        ledger.lookahead += forecast_loss(rules, dot(ledger.decision, turn.errors))
+        ledger.lookahead += forecast_loss(rules, dot(ledger.decision, work.errors))
     else:
-        ledger.lookahead += dot(ledger.decision, turn.loss if kind == LOSSES else turn.estimate)
+        ledger.lookahead += dot(ledger.decision, work.loss if kind == LOSSES else work.estimate)
 
 
 @compiled

@@ -3,24 +3,24 @@
 import math
 
 from hedgerow.engine.kernel.memory import Ledger
-from hedgerow.engine.kernel.round import Round, Score, fill, unscored
 from hedgerow.engine.kernel.rules import NOBODY_PRESENT, NOT_A_SIMPLEX, OK, OUT_OF_RANGE, Rules
+from hedgerow.engine.kernel.scoring import Score, Workspace, fill, unscored
 from hedgerow.sdk import Array, compiled
 from hedgerow.sdk.domains import SIMPLEX
 from hedgerow.sdk.vectors import copy, dot, extent
 
 
 @compiled
-def score_losses(rules: Rules, ledger: Ledger, losses: Array, turn: Round) -> Score:
+def score_losses(rules: Rules, ledger: Ledger, losses: Array, work: Workspace) -> Score:
     low, high = extent(losses)
-    simplex, sent, loss, excess = rules.domain == SIMPLEX, turn.sent, turn.loss, ledger.excess_loss
+    simplex, sent, loss, excess = rules.domain == SIMPLEX, work.sent, work.loss, ledger.excess_loss
     if ledger.asleep or not (rules.least_loss <= low and high <= rules.most_loss):
         for value in losses:
             if value < rules.least_loss or value > rules.most_loss:
                 return unscored(OUT_OF_RANGE)
         if not simplex:
             return unscored(NOT_A_SIMPLEX)
-        if math.isnan(fill(ledger, losses, turn)):
+        if math.isnan(fill(ledger, losses, work)):
             return unscored(NOBODY_PRESENT)
         low, high = extent(sent)
     else:

@@ -29,7 +29,7 @@ class Head:
 
 @dataclass
 class Ledger:
-    """What the engine counts of one learner on one stream. The learner never sees it."""
+    """What the engine counts of one learner on one stream. The learner changes only `own_decision`."""
 
     decision: Array
     own_decision: Array

@@ -1,34 +1,24 @@
 """From the learner's own point to the published decision, its regret and its bound."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from hedgerow.engine.kernel.memory import Ledger, Row
-from hedgerow.engine.kernel.round import Round
 from hedgerow.engine.kernel.rules import INFEASIBLE, NO_ROOM, NOT_A_SIMPLEX, OK, Rules, domain_of
+from hedgerow.engine.kernel.scoring import Workspace
 from hedgerow.sdk import Array, compiled
 from hedgerow.sdk.compiled import compiled_apart
 from hedgerow.sdk.domains import SIMPLEX, TOLERANCE, Domain, cheapest, contains, distance, is_empty
 from hedgerow.sdk.leader import fit
-from hedgerow.sdk.structs import Schema
 from hedgerow.sdk.vectors import copy, dot, exp, total
-from hedgerow.sdk.views import CELL, address_of, viewer
-
-
-@dataclass
-class _Vector:
-    values: Array
-
-
-_vector_at = viewer(Schema(_Vector(np.zeros(1))))
+from hedgerow.sdk.views import address_of, cells_at
 
 
 @compiled
-def publish(rules: Rules, row: Row, turn: Round, played: bool) -> int:
+def publish(rules: Rules, row: Row, work: Workspace, played: bool) -> int:
     """Make the next decision. Returns the fault, if there is one."""
-    ledger, domain, listed = row.ledger, domain_of(rules), turn.listed
+    ledger, domain, listed = row.ledger, domain_of(rules), work.listed
     decision, own, awake = ledger.decision, ledger.own_decision, ledger.awake
     inside = contains(domain, own, 0.0)
     if not (inside or contains(Domain(SIMPLEX, 0.0, 1.0) if domain.shape == SIMPLEX else domain, own, TOLERANCE)):
@@ -41,7 +31,7 @@ def publish(rules: Rules, row: Row, turn: Round, played: bool) -> int:
             return NO_ROOM
 
     ledger.adjusted = not inside or ledger.asleep > 0 or rules.max_move < math.inf
-    present, target = listed if len(listed) else awake, turn.target if ledger.adjusted else own
+    present, target = listed if len(listed) else awake, work.target if ledger.adjusted else own
     if ledger.adjusted:
         copy(own, target)
         if ledger.asleep and dot(own, present) < 1e-200:
@@ -52,9 +42,9 @@ def publish(rules: Rules, row: Row, turn: Round, played: bool) -> int:
         if len(listed) and domain.shape == SIMPLEX:
             _exchange_members(start, target, awake, listed)
         _confine(domain, start, present)
-        _hold_back(domain, start, target, rules.max_move if played else 0.0, turn.scratch)
+        _hold_back(domain, start, target, rules.max_move if played else 0.0, work.scratch)
 
-    ledger.instability += distance(domain, decision, target, turn.scratch)
+    ledger.instability += distance(domain, decision, target, work.scratch)
     copy(target, decision)
     copy(listed, awake)
     return OK
@@ -73,11 +63,9 @@ def tally(rules: Rules, ledger: Ledger) -> None:
 @compiled_apart
 def _rank_the_awake(rules: Rules, row: Row, awake: Array, weights: Array) -> None:
     """The sleepers hold all the probability. Weigh the others by their log-weights, or else follow their leader."""
-    logs = (
-        _vector_at(address_of(row) + CELL * int(rules.log_weights)).values
-        if rules.log_weights
-        else row.ledger.excess_loss
-    )
+    cells, n, at = cells_at(address_of(row), int(row.size)), len(awake), int(rules.log_weights)
+    start = min(max(at + int(cells[at] + rules.log_weights_row * n), 0), len(cells) - n)
+    logs = cells[start : start + n] if at else row.ledger.excess_loss
     sign, best = 1 if rules.log_weights else -1, -math.inf
     for i in range(len(awake)):
         best = max(best, sign * logs[i]) if awake[i] else best

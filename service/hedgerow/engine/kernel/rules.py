@@ -35,6 +35,7 @@ class Rules:
     live: float = 0
     log_weights: float = 0
     """The cell of that field in a row, or 0 if it has none."""
+    log_weights_row: float = 0
     convention: float = PYTHON
     step: float = 0
     """The address of a compiled step."""

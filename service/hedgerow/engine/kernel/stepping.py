@@ -26,7 +26,7 @@ python_steps: WeakValueDictionary[int, Callable[[Array, Feedback, Array], tuple[
 
 def compile_step(step: Any, state: Schema) -> int:
     """Returns its address, for states of this schema."""
-    arguments = VECTOR, _STATE if issubclass(state.kind, State) else StructType(state), _FEEDBACK, VECTOR
+    arguments = VECTOR, _STATE if issubclass(state.type, State) else StructType(state), _FEEDBACK, VECTOR
     step.compile(types.float64(*arguments))
     built = step.overloads[arguments]
     if built.signature.return_type != types.float64:

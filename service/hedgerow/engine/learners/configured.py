@@ -40,6 +40,8 @@ class Configured:
         """Two specs with the same identity can use each other's state."""
         self.name_bytes = len(msgspec.json.encode([self.spec, self.identity])) + 32
         """Room for its name, and its fields', in an answer or a snapshot."""
+        self.transfers: dict[tuple[int, str | None], Any] = {}
+        """Kept here for the module that saves its rows."""
         self._address = 0
         self._errors: list[str] = []
 
@@ -100,8 +102,11 @@ class Configured:
         self.schema, self.row_schema = schema, row_schema(state)
         self.name_bytes += sum(len(name.encode()) + 1 + 9 * axes for name, axes in schema.axes.items())
         ours, step = rules.rules_of(self.learner, self.live), type(self.learner).step
-        if self.learner.log_weights in self.schema.cell:
-            ours.log_weights = ROW.head + self.schema.cell[self.learner.log_weights]
+        if (logs := self.learner.log_weights) is not None:
+            name, ours.log_weights_row = ("vectors", logs) if isinstance(logs, int) else (logs, 0)
+            if schema.axes.get(name) != 1 + isinstance(logs, int):
+                raise UsageError(f"learner {self.spec!r}: log_weights must name a vector of its state, not {logs!r}")
+            ours.log_weights = ROW.head + schema.cell[name]
         if is_jitted(step):
             try:
                 ours.step = compile_step(step, schema)
@@ -116,18 +121,15 @@ class Configured:
         python_steps[self._address] = self._step
 
     def _step_in_python(self, row: Array, feedback: Feedback, decision: Array) -> tuple[float, bool]:
-        cells = row[ROW.head :]
-        views = list(read(places := self.schema.places(cells), cells))
-        state = self.schema.build(views)
-        # Copies, since the ledger reads these again.
+        """The plugin gets copies, which it may keep or change as it likes."""
+        cells, own = row[ROW.head :], decision.copy()
+        places = self.schema.places(cells)
         feedback = Feedback._make([part.copy() if type(part) is np.ndarray else part for part in feedback])
         try:
-            bound = self.learner.step(state, feedback, decision)
-            for (start, shape), view, value in zip(places.values(), views, self.schema.values(state), strict=True):
-                if not shape:
-                    cells[start] = value
-                elif value is not view:
-                    view[...] = value
+            bound = self.learner.step(state := self.schema.build(read(places, cells.copy())), feedback, own)
+            for (start, shape), value in zip(places.values(), self.schema.values(state), strict=True):
+                cells[start : start + math.prod(shape)].reshape(shape)[...] = value
+            decision[:] = own
             return math.nan if bound is None else float(bound), False
         except Exception as error:
             self._errors += [repr(error)] * self.live

@@ -27,7 +27,7 @@ class Actions:
         """The order is that of the listed actions' columns, or None if those are all the columns as they stand."""
         self.listed = names if order is None else tuple(map(names.__getitem__, order))
         self.count = size if order is None else len(order)
-        """Of those awake."""
+        """How many are awake."""
         new = names[before.size :] if before else names
         self.answer_bytes: int = before.answer_bytes if before else 2 + _FLOAT_BYTES * (size - len(names))
         """The most that a decision can take as JSON, with every action awake."""

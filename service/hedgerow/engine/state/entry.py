@@ -24,14 +24,14 @@ class Entry(msgspec.Struct, frozen=True, eq=False, gc=False):
 
     key: bytes
     template: bytes
-    """Of its decisions, up to their optional fields."""
+    """The JSON of its decisions up to their optional fields, with a hole for each number."""
     actions: Actions
     kind: int
     learners: tuple[Configured, ...]
     cells: Array
     address: int
-    """Of the cells."""
-    size: int
+    """Where the cells are, for the loop."""
+    snapshot_bytes: int
     """The most bytes that its snapshot can take."""
 
     @property
@@ -88,4 +88,4 @@ def _head_for(actions: Actions) -> Array:
     return HEAD.flatten(Head(size=HEAD.head + actions.count, order=actions.listed_columns))
 
 
-NO_STREAM = msgspec.structs.replace(entry_of(b"", NO_ACTIONS, NO_FEEDBACK, None, {}, 0), size=0)
+NO_STREAM = msgspec.structs.replace(entry_of(b"", NO_ACTIONS, NO_FEEDBACK, None, {}, 0), snapshot_bytes=0)

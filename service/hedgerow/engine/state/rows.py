@@ -37,7 +37,8 @@ def regrouped(configured: Configured, row: Array, kept: Sequence[int], n: int) -
     learner, stay = configured.learner, len(kept)
     if learner.feasible.shape != SIMPLEX:
         raise fixed_coordinates(learner)
-    old: Row = configured.row_schema.unflatten(row)
+    with configured.blamed():  # Making its state may run a plugin's code.
+        old: Row = configured.row_schema.unflatten(row)
     ledger, before = old.ledger, len(old.ledger.decision)
     columns: Any = slice(stay) if stay == before else np.array(kept, int)
     if stay < before:
@@ -61,7 +62,7 @@ def regrouped(configured: Configured, row: Array, kept: Sequence[int], n: int) -
             if values is None:
                 new, holds = learner.take_over(_first(learner, n), own.copy()), False
             else:
-                holds = learner.regroup(new := configured.schema.build(values), stay, own)
+                holds = bool(learner.regroup(new := configured.schema.build(values), stay, own))
             state = configured.conforming(new, state)
         if not holds:
             ledger.carried = math.nan

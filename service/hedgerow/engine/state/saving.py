@@ -2,7 +2,6 @@
 
 import math
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -23,15 +22,14 @@ from hedgerow.sdk import Array
 class _Transfer:
     """How values move by name between a learner's rows of n actions and stored ones: by default, as it stores them."""
 
-    def __init__(self, configured: Configured, n: int, fields: str | None = None) -> None:
-        blank = rows.blank(configured, n)
+    def __init__(self, configured: Configured, n: int, fields: str | None, example: Array) -> None:
         schema = configured.row_schema
-        self.fields = fields_of(configured.schema.places(blank[ROW.head :]))
-        ours, stored = schema.places(blank), places_of(self.fields if fields is None else fields, n)
+        self.fields = fields_of(configured.schema.places(example[ROW.head :]))
+        ours, stored = schema.places(example), places_of(self.fields if fields is None else fields, n)
         self.fits = sorted(self.fields.split()) == sorted((self.fields if fields is None else fields).split())
         runs = [(ours[name][0], at, math.prod(shape)) for name, (at, shape) in stored.items() if name in ours]
         self._runs, self._awake = np.array(runs), ours["ledger.awake"][0]
-        self._head, self._size, self._stored_size = blank[: schema.head].copy(), len(blank), size_of(stored)
+        self._head, self._size, self._stored_size = example[: schema.head].copy(), len(example), size_of(stored)
 
     def save(self, row: Array) -> memoryview:
         values = np.empty(self._stored_size)
@@ -47,13 +45,17 @@ class _Transfer:
         return row
 
 
-_transfer = lru_cache(maxsize=4096)(_Transfer)
+def _transfer(configured: Configured, n: int, fields: str | None, row: Array | None = None) -> _Transfer:
+    if (known := configured.transfers.get((n, fields))) is None:
+        example = rows.blank(configured, n) if row is None else row
+        known = configured.transfers[n, fields] = _Transfer(configured, n, fields, example)
+    return known
 
 
 def snapshot_of(stream: Entry) -> Snapshot:
     actions, stored = stream.actions, []
     for each, row in stream.rows().items():
-        transfer = _transfer(each, actions.size)
+        transfer = _transfer(each, actions.size, None, row)
         stored.append(StoredRow(each.spec, each.identity, each.learner.version, transfer.fields, transfer.save(row)))
     return Snapshot(stream.seq, stream.kind, actions.size, actions.names, actions.order, stored)
 

@@ -70,7 +70,8 @@ def places_of(fields: str, n: int) -> Places:
     ledger = [f"ledger.{name}" for name in FLOATS] + [f"ledger.{name}:{n}" for name in VECTORS]
     places, start = {}, 0
     for name, *lengths in (field.split(":") for field in ledger + [f"state.{field}" for field in fields.split()]):
-        if name in places or not all(map(str.isdecimal, lengths)):
+        sizes = [max(int(length), 1) if length.isdecimal() else math.inf for length in lengths]
+        if name in places or len(sizes) > 32 or math.prod(sizes) > 2**40:
             raise ValueError("its fields cannot be read")
         places[name] = start, tuple(map(int, lengths))
         start += math.prod(places[name][1])
@@ -122,5 +123,5 @@ def _check(snapshot: Snapshot) -> None:
             raise ValueError("a row does not fit its actions")
         rounds, _, squared_error = values[:3]
         sums = sum(values[:_FINITE]) + sum(values[len(FLOATS) : len(FLOATS) + len(VECTORS) * n])
-        if not (0 <= rounds < 2**53 and squared_error >= 0 and math.isfinite(sums)):
+        if not (0 <= rounds < 2**53 and rounds.is_integer() and squared_error >= 0 and math.isfinite(sums)):
             raise ValueError("its ledger is not finite")

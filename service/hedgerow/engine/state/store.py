@@ -23,7 +23,7 @@ class Store:
 
     def put(self, key: bytes, stream: Entry | None) -> None:
         old, new = self.streams.get(key, NO_STREAM), stream or NO_STREAM
-        self.size += new.size - old.size
+        self.size += new.snapshot_bytes - old.snapshot_bytes
         self.open_count += bool(new.learners) - bool(old.learners)
         if stream:
             self.streams[key] = stream
@@ -39,11 +39,11 @@ class Store:
     def checked(self, stream: Entry) -> Entry:
         """The stream, if it could be put here and answered."""
         limits, old = self.limits, self.streams.get(stream.key, NO_STREAM)
-        growth = stream.size - old.size
+        growth = stream.snapshot_bytes - old.snapshot_bytes
         answer_bytes = stream.actions.answer_bytes + sum(each.name_bytes for each in stream.learners[:1])
         if answer_bytes + _ANSWER_OVERHEAD > limits.answer_bytes:
             problem = f"an answer could pass the limit of {limits.answer_bytes} bytes; shorten names"
-        elif stream.size > limits.snapshot_bytes:
+        elif stream.snapshot_bytes > limits.snapshot_bytes:
             problem = f"the stream's snapshot would pass the limit of {limits.snapshot_bytes} bytes"
         elif old is NO_STREAM and len(self.streams) >= limits.streams:
             problem = (

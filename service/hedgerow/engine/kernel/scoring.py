@@ -1,4 +1,4 @@
-"""One round on its way through the loop. The module of its kind of feedback fills these in."""
+"""What the kinds of feedback share: the vectors that scoring a round fills in, and what it returns."""
 
 import math
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from hedgerow.sdk.compiled import compiled_apart
 from hedgerow.sdk.views import CELL, cells_at
 
 
-class Round(NamedTuple):
+class Workspace(NamedTuple):
     """Vectors with a column an action. The first four become the learner's `Feedback`."""
 
     loss: Array
@@ -24,7 +24,7 @@ class Round(NamedTuple):
     scratch: Array
 
 
-VECTORS = len(Round._fields)
+WORKSPACE_VECTORS = len(Workspace._fields)
 
 
 class Score(NamedTuple):
@@ -38,12 +38,12 @@ class Score(NamedTuple):
 
 
 @compiled
-def round_in(space: Array, n: int, forecasts: bool, relisted: bool) -> Round:
+def workspace_in(space: Array, n: int, forecasts: bool, relisted: bool) -> Workspace:
     def part(index: int, size: int) -> Array:
         return cells_at(space.ctypes.data + CELL * index * n, size)  # type: ignore[no-any-return]
 
     errors, listed = part(2, n * forecasts), part(5, n * relisted)
-    return Round(part(0, n), part(1, n), errors, part(3, n), part(4, n), listed, part(6, n), part(7, n))
+    return Workspace(part(0, n), part(1, n), errors, part(3, n), part(4, n), listed, part(6, n), part(7, n))
 
 
 @compiled
@@ -52,14 +52,14 @@ def unscored(fault: int) -> Score:
 
 
 @compiled_apart
-def fill(ledger: Ledger, values: Array, turn: Round) -> float:
-    """Put the values in `turn.sent`, with their mean under the decision for absent and sleeping actions.
+def fill(ledger: Ledger, values: Array, work: Workspace) -> float:
+    """Put the values in `work.sent`, with their mean under the decision for absent and sleeping actions.
 
-    Returns that mean, or NaN if no action is present. Its weights are left in `turn.scratch`.
+    Returns that mean, or NaN if no action is present. Its weights are left in `work.scratch`.
     """
-    awake, weights, filled = ledger.awake, turn.scratch, turn.sent
+    awake, weights, filled = ledger.awake, work.scratch, work.sent
     # If those present hold no probability they count equally; if none was awake, those about to wake stand in.
-    for source in (ledger.decision, awake, turn.listed):
+    for source in (ledger.decision, awake, work.listed):
         low, mass, above = math.inf, 0.0, 0.0
         for i in range(len(source)):
             weights[i] = 0.0 if math.isnan(values[i]) else source[i]
