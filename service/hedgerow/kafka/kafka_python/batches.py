@@ -21,14 +21,7 @@ from hedgerow.kafka.port import Column
 
 def read_whole_batches(consumer: KafkaConsumer) -> None:
     """From now on its polls give `Columns` in place of records, each followed by a None for each further record."""
-    fetcher, take = consumer._fetcher, consumer._fetcher.fetched_records
-
-    def fetched_records(*arguments: Any, **options: Any) -> tuple[Any, bool]:
-        # With part of a fetch left, it would ask for the idle partitions alone, and the busy one would wait.
-        records, more = take(*arguments, **options)
-        return records, more or bool(records and fetcher._next_partition_records)
-
-    fetcher.PartitionRecords, fetcher.fetched_records = _Fetch, fetched_records
+    consumer._fetcher.__class__ = _Fetcher
 
 
 class _WholeBatch(DefaultRecordBatch):  # type: ignore[misc]
@@ -95,6 +88,20 @@ class _Fetch(Fetcher.PartitionRecords):  # type: ignore[misc]
     def _contains_abort_marker(self, batch: DefaultRecordBatch) -> bool:
         """Compaction can leave a marker's batch empty, which the library does not expect."""
         return batch.records_count > 0 and bool(super()._contains_abort_marker(batch))
+
+
+class _Fetcher(Fetcher):  # type: ignore[misc]
+    PartitionRecords = _Fetch
+
+    def fetched_records(self, *arguments: Any, **options: Any) -> tuple[Any, bool]:
+        """With part of a fetch left, the library would ask for idle partitions alone, and hold up the busy one."""
+        records, more = super().fetched_records(*arguments, **options)
+        return records, more or bool(records and self._next_partition_records)
+
+    def fetch_records(self, *arguments: Any, **options: Any) -> tuple[Any, bool]:
+        """The library would sleep on a fetch that has arrived while it was looking for one."""
+        records, idle = super().fetch_records(*arguments, **options)
+        return records, idle and not self._completed_fetches
 
 
 def refuse_to_split_batches(producer: KafkaProducer) -> None:
