@@ -10,6 +10,7 @@ import time
 import psutil
 
 from tests.support import HEDGEROW, wait_until
+from tests.support.records import Reader
 
 
 def test_what_is_published_is_answered_as_replay_answers_it(hedgerow, deployment, client):
@@ -53,8 +54,13 @@ def test_a_record_that_kafka_refuses_fails_the_command(hedgerow, deployment, cli
 def test_an_endless_feed_ends_cleanly_on_sigterm(deployment):
     command = [*HEDGEROW, "publish", "--scenario", "steady", "--rate", "100"]
     with subprocess.Popen(command, env=os.environ | deployment.env, stderr=subprocess.PIPE) as feed:
-        deployment.read(deployment.losses_topic, 5)
-        feed.terminate()
+        try:
+            deployment.wait_topic(deployment.losses_topic)
+            # Not `read`, which waits for the topic's end, and may never catch up with a steady feed.
+            with Reader(deployment.connection, deployment.losses_topic) as reader:
+                wait_until(lambda: len(reader.poll()) >= 5, "five records")
+        finally:
+            feed.terminate()
         assert feed.stderr.read().startswith(b"Published")
         assert feed.wait() == 0
 
