@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 MAX_ACTIONS = 10_000
+MAX_MEMBERS = 64
 MAX_NAME_BYTES = 256
 MAX_LOSS = 1e100
 MAX_FORECAST = 1e50

@@ -43,6 +43,11 @@ class Feedback(NamedTuple):
     """What the published decision paid of `loss`."""
     sent: Array
     """The losses or the forecasts, neither shifted nor scaled. For bandit feedback, the one loss, and 0 elsewhere."""
+    members: Array
+    """For each of the learner's `members`, as it stood when the round's decision was issued: what it paid of `loss`,
+    or for forecasts its error. Empty for bandit feedback."""
+    delay: int
+    """How many rounds were played between this one's issue and now. It is 0 without a ticket."""
 
 
 class Learner(BaseModel):
@@ -107,6 +112,11 @@ class Learner(BaseModel):
     @property
     def log_weights(self) -> str | int | None:
         """The field, or the row of `vectors`, that holds ln of the decision: it ranks actions that have underflowed."""
+        return None
+
+    @property
+    def members(self) -> str | None:
+        """The field with a row for each point that it mixes. Tickets keep those, to judge them by what they issued."""
         return None
 
     @property

@@ -15,7 +15,8 @@ from hedgerow.engine.kernel.memory import SEQ_BASE, Head, Ledger, Row, head_at, 
 from hedgerow.engine.kernel.publishing import publish, tally
 from hedgerow.engine.kernel.rules import DUPLICATE, NOBODY_PRESENT, OK, RAISED, WRONG_KIND, Rules, rules_at
 from hedgerow.engine.kernel.scoring import WORKSPACE_VECTORS, Score, Workspace, fill, unscored, workspace_in
-from hedgerow.engine.kernel.stepping import step
+from hedgerow.engine.kernel.stepping import members_of, step
+from hedgerow.engine.limits import MAX_MEMBERS
 from hedgerow.engine.messages import BANDIT, FORECASTS, LOSSES, NO_FEEDBACK
 from hedgerow.sdk import Array, Feedback, compiled
 from hedgerow.sdk.compiled import compiled_apart
@@ -46,7 +47,7 @@ def play(headers: Any, numbers: Array, every_round: bool) -> tuple[Array, int, i
             size + results * (_BESIDE_DECISION + len(head.order)),
             max(room, WORKSPACE_VECTORS * n + int(live.size)),
         )
-    output, space = np.empty(size), np.empty(room)
+    output, space = np.empty(size), np.empty(room + MAX_MEMBERS)
     # A call of its own keeps these arrays alive while the loop uses views of them.
     written, faults, shadow_failures = _play_all(headers, numbers, every_round, output, space)
     return output[:written], faults, shadow_failures
@@ -151,7 +152,13 @@ def _learn(rules: Rules, row: Row, kind: int, numbers: Array, work: Workspace) -
 
     own_loss = work.loss if kind == LOSSES else work.own_loss
     action, probability, awake = score.action, score.probability, ledger.awake
-    feedback = Feedback(work.loss, own_loss, work.errors, action, probability, awake, score.price, work.sent)
+    points, n = members_of(rules, row), len(decision)
+    members = work.members[: len(points) // n if kind in (LOSSES, FORECASTS) else 0]
+    for k in range(len(members)):
+        members[k] = dot(points[k * n : (k + 1) * n], work.loss if kind == LOSSES else work.errors)
+    feedback = Feedback(
+        work.loss, own_loss, work.errors, action, probability, awake, score.price, work.sent, members, 0
+    )
     ledger.learner_bound, raised = step(rules, row, feedback)
     return unscored(RAISED) if raised else score
 

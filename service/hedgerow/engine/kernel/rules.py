@@ -36,6 +36,8 @@ class Rules:
     log_weights: float = 0
     """The cell of that field in a row, or 0 if it has none."""
     log_weights_row: float = 0
+    members: float = 0
+    """The cell of that field too, or 0."""
     convention: float = PYTHON
     step: float = 0
     """The address of a compiled step."""

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from hedgerow.engine.kernel.memory import Ledger
+from hedgerow.engine.limits import MAX_MEMBERS
 from hedgerow.sdk import Array, compiled
 from hedgerow.sdk.compiled import compiled_apart
 from hedgerow.sdk.views import CELL, cells_at
@@ -22,9 +23,11 @@ class Workspace(NamedTuple):
     """1 for each action that is awake from now on. Empty if that has not changed."""
     target: Array
     scratch: Array
+    members: Array
+    """Room for `Feedback.members`."""
 
 
-WORKSPACE_VECTORS = len(Workspace._fields)
+WORKSPACE_VECTORS = len(Workspace._fields) - 1
 
 
 class Score(NamedTuple):
@@ -43,7 +46,8 @@ def workspace_in(space: Array, n: int, forecasts: bool, relisted: bool) -> Works
         return cells_at(space.ctypes.data + CELL * index * n, size)  # type: ignore[no-any-return]
 
     errors, listed = part(2, n * forecasts), part(5, n * relisted)
-    return Workspace(part(0, n), part(1, n), errors, part(3, n), part(4, n), listed, part(6, n), part(7, n))
+    members = part(WORKSPACE_VECTORS, MAX_MEMBERS)
+    return Workspace(part(0, n), part(1, n), errors, part(3, n), part(4, n), listed, part(6, n), part(7, n), members)
 
 
 @compiled

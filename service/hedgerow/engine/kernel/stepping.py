@@ -12,11 +12,11 @@ from hedgerow.engine.kernel.rules import PYTHON, STRUCT, Rules
 from hedgerow.sdk import Array, Feedback, State, compiled
 from hedgerow.sdk.compiled import compiled_apart
 from hedgerow.sdk.structs import Schema
-from hedgerow.sdk.views import VECTOR, StructType, address_of, call_at, cells_at, viewer
+from hedgerow.sdk.views import CELL, VECTOR, StructType, address_of, call_at, cells_at, viewer
 
 _STATE = types.NamedTuple((types.float64[:, ::1], VECTOR), State)
 _FEEDBACK = types.NamedTuple(
-    (VECTOR, VECTOR, VECTOR, types.int64, types.float64, VECTOR, types.float64, VECTOR), Feedback
+    (VECTOR, VECTOR, VECTOR, types.int64, types.float64, VECTOR, types.float64, VECTOR, VECTOR, types.int64), Feedback
 )
 _state_at = viewer(Schema(State(np.zeros((1, 1)), np.zeros(1))))
 
@@ -45,6 +45,16 @@ def step(rules: Rules, row: Row, feedback: Feedback) -> tuple[float, bool]:
     state = _state_at(address_of(row.state))
     arguments = rules.constants, State(state.vectors, state.scalars), feedback, decision
     return call_at(int(rules.step), arguments)  # type: ignore[no-any-return]
+
+
+@compiled
+def members_of(rules: Rules, row: Row) -> Array:
+    """The points of the learner's members, one after another."""
+    if not rules.members:
+        return row.ledger.decision[:0]
+    field = address_of(row) + CELL * int(rules.members)
+    distance, count, n = cells_at(field, 3)
+    return cells_at(field + CELL * int(distance), int(count * n))  # type: ignore[no-any-return]
 
 
 @compiled_apart

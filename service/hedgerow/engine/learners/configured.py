@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -14,7 +15,7 @@ from hedgerow.engine.kernel import rules
 from hedgerow.engine.kernel.loop import tally_row
 from hedgerow.engine.kernel.memory import ROW, Ledger, Row, row_schema
 from hedgerow.engine.kernel.stepping import compile_step, python_steps
-from hedgerow.engine.limits import MAX_LOSS
+from hedgerow.engine.limits import MAX_LOSS, MAX_MEMBERS
 from hedgerow.engine.messages import KINDS, Reason
 from hedgerow.engine.rejected import Rejected
 from hedgerow.errors import UsageError
@@ -59,6 +60,10 @@ class Configured:
             state = _copied(schema, state)
             if isinstance(state, State) and (state.vectors.shape[1:], state.scalars.ndim) != (decision.shape, 1):
                 raise TypeError("start must give vectors of shape (k, actions) and a flat array of scalars")
+            if name := self.learner.members:
+                shape = np.shape(attrgetter(name)(state))
+                if shape[1:] != decision.shape or shape[0] > MAX_MEMBERS:
+                    raise TypeError(f"members must name an array of up to {MAX_MEMBERS} rows, with a column an action")
         if not self._address:
             self._prepare(schema, state)
         return state
@@ -107,6 +112,8 @@ class Configured:
             if schema.axes.get(name) != 1 + isinstance(logs, int):
                 raise UsageError(f"learner {self.spec!r}: log_weights must name a vector of its state, not {logs!r}")
             ours.log_weights = ROW.head + schema.cell[name]
+        if self.learner.members:
+            ours.members = ROW.head + schema.cell[self.learner.members]
         if is_jitted(step):
             try:
                 ours.step = compile_step(step, schema)
