@@ -43,7 +43,7 @@ services:
     environment:
       HEDGEROW_BOOTSTRAP: kafka:19092
       HEDGEROW_PARTITIONS: ${HEDGEROW_PARTITIONS:-6}
-      HEDGEROW_SHADOWS: ${HEDGEROW_SHADOWS-ftl;ftrl;omd}
+      HEDGEROW_SHADOWS: ${HEDGEROW_SHADOWS-ftl;ftrl;omd;hedge}
       # Passed on from the shell; empty means the worker's own default.
       HEDGEROW_LEARNER: ${HEDGEROW_LEARNER:-}
       HEDGEROW_CLIENT: ${HEDGEROW_CLIENT:-}

@@ -12,9 +12,17 @@ HALVING = "hedge:eta=0.6931471805599453"
 
 
 def engine_for(learner=HALVING, shadows=(), patterns=None, snapshots=None, **limits):
+    """`snapshots` may hold tickets' records too."""
     engine = Engine(Learners(learner, shadows, patterns), Limits(**limits))
-    engine.takeovers = [*filter(None, (engine.restore(*stored) for stored in (snapshots or {}).items()))]
+    tickets = {key: value for key, value in (snapshots or {}).items() if b"\xfe" in key}
+    streams = {key: value for key, value in (snapshots or {}).items() if key not in tickets}
+    engine.takeovers = [*filter(None, (engine.restore(*stored) for stored in streams.items()))]
+    engine.restore_tickets({key: value for key, value in tickets.items() if value})
     return engine
+
+
+def checkpoint(engine):
+    return engine.checkpoint() | engine.checkpoint_tickets()
 
 
 def send(engine, *messages, keys=None):

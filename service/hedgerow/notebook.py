@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
@@ -9,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hedgerow.engine.answers import decision_of
-from hedgerow.engine.commands import Table
+from hedgerow.engine.commands import UNTIMED, Table
 from hedgerow.engine.engine import Engine
-from hedgerow.engine.kernel.loop import FIGURES
-from hedgerow.engine.learners.selection import Learners
+from hedgerow.engine.kernel.rounds import FIGURES
+from hedgerow.engine.learners.selection import DEFAULT, Learners
 from hedgerow.engine.limits import MAX_ACTIONS, MAX_FORECAST
 from hedgerow.engine.messages import Decision, Message, Reason
 from hedgerow.engine.parsing import command_of, unreadable
@@ -20,6 +21,8 @@ from hedgerow.engine.rejected import UNREADABLE, Rejected
 from hedgerow.engine.state.summary import Summary
 from hedgerow.errors import UsageError
 from hedgerow.sdk import Array, Learner
+
+_Saved = tuple[str | Learner, str, bytes | None, dict[bytes, bytes]]
 
 
 class Trace(NamedTuple):
@@ -39,7 +42,7 @@ class Stream:
     """One decision problem. Feedback that a worker would reject raises `Rejected`, and changes nothing."""
 
     def __init__(
-        self, learner: str | Learner = "hedge", actions: Sequence[str] | None = None, name: str = "default"
+        self, learner: str | Learner = DEFAULT, actions: Sequence[str] | None = None, name: str = "default"
     ) -> None:
         self._learner, self._engine = learner, Engine(Learners(learner))
         self._key = name.encode() or b"default"
@@ -49,7 +52,7 @@ class Stream:
     def update(self, losses: ArrayLike | Sequence[float | None] | Mapping[str, float | None]) -> Decision:
         """Play one round. None or NaN marks an absent action."""
         if type(losses) is np.ndarray and losses.dtype == float and losses.ndim == 1 and 0 < len(losses) <= MAX_ACTIONS:
-            return decision_of(*self._engine.ask(self._key, Table(None, None, losses[None])), None)
+            return decision_of(*self._engine.ask(self._key, Table(UNTIMED, losses[None])), UNTIMED)
         return self.send(losses=losses)
 
     def send(self, **fields: Any) -> Decision:
@@ -57,7 +60,7 @@ class Stream:
         if fields.get("reset"):
             raise UsageError("to reset a Stream, make a new one")
         message = _message(fields)
-        return decision_of(*self._engine.ask(self._key, command_of(self._key, message)), message.id)
+        return decision_of(*self._engine.ask(self._key, command_of(self._key, message)), message)
 
     def run(self, table: ArrayLike, outcomes: ArrayLike | None = None) -> Trace:
         """Play a round a row, all or none. The rows are losses or, given `outcomes`, forecasts; NaN is absent."""
@@ -66,7 +69,7 @@ class Stream:
             raise Rejected(Reason.INVALID, f"give a row a round and up to {MAX_ACTIONS} columns, not {rows.shape}")
         if outcomes is not None:
             outcomes = _outcomes(rows, _numbers(outcomes))
-        results = self._engine.ask(self._key, Table(None, None, rows, outcomes))[1].reshape(len(rows), -1)
+        results = self._engine.ask(self._key, Table(UNTIMED, rows, outcomes))[1].reshape(len(rows), -1)
         return Trace(results[:, 1 : -len(FIGURES)], *results[:, -len(FIGURES) :].T)
 
     def summary(self) -> Summary:
@@ -74,14 +77,16 @@ class Stream:
             return summary
         raise UsageError("the stream has no actions yet: give `actions`, or play a round")
 
-    def __getstate__(self) -> tuple[str | Learner, str, bytes | None]:
-        """Copies and pickles go through a snapshot."""
-        return self._learner, self._key.decode(), self._engine.store.save(self._key)
+    def __getstate__(self) -> _Saved:
+        """Copies and pickles go through the records that a worker would store."""
+        store = self._engine.store
+        return self._learner, self._key.decode(), store.save(self._key), store.tickets.records()
 
-    def __setstate__(self, state: tuple[str | Learner, str, bytes | None]) -> None:
-        learner, name, snapshot = state
+    def __setstate__(self, state: _Saved) -> None:
+        learner, name, snapshot, tickets = state
         Stream.__init__(self, learner, name=name)
         self._engine.restore(self._key, snapshot)
+        self._engine.restore_tickets(dict(tickets))
 
 
 def _message(fields: dict[str, Any]) -> Message:
@@ -102,6 +107,8 @@ def _message(fields: dict[str, Any]) -> Message:
 def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, datetime | np.datetime64):
+        return str(value)
     if isinstance(value, np.floating):
         return float(value)
     if hasattr(value, "tolist"):

@@ -102,11 +102,14 @@ class Settings(BaseSettings):
     )
     accept_gap: bool = Field(False, description="Go on although some input will never be learned.")
 
-    learner: str = Field("hedge", description="The learner, as NAME or NAME:key=value,key=value.")
+    learner: str | None = Field(
+        None, description="The learner, as NAME or NAME:key=value,key=value. Else auto, and stored streams keep theirs."
+    )
     shadows: Several = Field([], description="A learner to run beside the live one, in metrics only.")
     learners: dict[str, str] = Field({}, description="Learners by stream-name pattern; the first match wins.")
     max_streams: int = Field(1_000_000, ge=1, description="The most streams that a partition may hold.")
-    max_state_bytes: int = Field(2**32, ge=1, description="The most state that a partition may hold.")
+    max_tickets: int = Field(2_000_000, ge=1, description="The most open tickets that a stream may have.")
+    max_state_bytes: int = Field(2**32, ge=1, description="The most state, tickets included, of a partition.")
 
     metrics: str = Field("127.0.0.1:9464", description="Where to serve /metrics, /healthz and /readyz.")
     metrics_max_streams: int = Field(100, ge=0, description="How many streams get series of their own.")

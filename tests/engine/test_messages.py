@@ -104,7 +104,7 @@ PULL = {"action": "a", "loss": 1, "probability": 0.5}
 FORECAST = {"forecasts": [0, 1], "outcome": 1}
 CHANGES = {"stream": "other", "losses": [1, 0], "rounds": [[0, 1]], "actions": ["b", "a"], "remove": ["a"]}
 CHANGES |= {"reset": True, "id": 1, "seq": 1, "forecasts": [1, 0], "outcome": 0, "action": "b", "loss": 9}
-CHANGES |= {"probability": 0.1}
+CHANGES |= {"probability": 0.1, "ticket": 1, "time": "never"}
 
 
 @pytest.mark.parametrize("field", Message.__struct_fields__)
@@ -113,7 +113,7 @@ def test_every_field_counts_on_a_stream_that_is_used_to_messages_without_it(fiel
     history = {"actions": ["a", "b"]}, usual | {"loss": 0}, usual
 
     def answers(message):
-        engine = engine_for("exp3" if usual is PULL else "hedge")
+        engine = engine_for("exp3" if usual is PULL else "hedge:wait=1m")
         return send(engine, *history, message, message, keys=[b"s"] * 5)
 
     assert answers(usual | {field: CHANGES[field]}) != answers(usual)

@@ -17,10 +17,13 @@ from hedgerow.kafka.transfer.archive import from_json, to_json
 from hedgerow.sdk import Learner
 from tests.playing import HALVING, engine_for, send
 
-FORMATS = {
-    number: dict(map(from_json, (Path(__file__).parent / f"format-{number}.jsonl").read_bytes().splitlines()))
-    for number in (1, 2)
-}
+
+def exported(name):
+    lines = (Path(__file__).parent / name).read_bytes().splitlines()
+    return {key: value for line in lines for key, value in from_json(line)[1].items()}
+
+
+FORMATS = {number: exported(f"format-{number}.jsonl") for number in (1, 2)}
 GOLDEN = FORMATS[2]
 each_format = pytest.mark.parametrize("golden", FORMATS.values(), ids=map(str, FORMATS))
 OPENING = [{"losses": {"a": 0, "b": 1, "c": 1}, "seq": 3}, {"actions": ["c", "a"]}]
@@ -57,8 +60,9 @@ def test_the_format_is_as_documented():
     send(engine, *OPENING)
     data = engine.checkpoint()[b"default"]
     assert data == sealed(data[:-4]) and data[:3] == b"HR\x02"
-    seq, kind, size, names, order, [(spec, _, version, fields, row)] = msgspec.msgpack.decode(data[3:-4])
+    seq, kind, size, names, order, [(spec, _, version, fields, row)], pending = msgspec.msgpack.decode(data[3:-4])
     assert (seq, kind, size, names, order, spec, version) == (3, 1, 3, ["a", "b", "c"], [2, 0], HALVING, 2)
+    assert pending is None
     assert fields.startswith("centre:3 dual:3 rate.tau ")
     values = struct.unpack(f"<{len(row) // 8}d", row)
     assert values[:4] == approx((1, 2 / 3, 0, 2 / 3))
@@ -113,7 +117,8 @@ def test_state_with_other_fields_is_refused_unless_its_version_is_raised():
 
 
 def test_export_lines_carry_snapshots_exactly():
-    assert from_json(to_json("é".encode(), GOLDEN[b"omd"])) == ("é".encode(), GOLDEN[b"omd"])
+    key = "é".encode()
+    assert from_json(to_json(key, {key: GOLDEN[b"omd"]})) == (key, {key: GOLDEN[b"omd"]})
     with pytest.raises(StateError, match="export"):
         from_json('{"stream": "s"}')
 
@@ -133,7 +138,7 @@ def test_a_newer_or_corrupt_snapshot_is_named_and_never_served():
 )
 def test_a_row_that_no_engine_could_have_written_is_corrupt(rounds, field):
     body = msgspec.msgpack.decode(GOLDEN[b"omd"][3:-4])
-    (row,) = body[-1]
+    (row,) = body[5]
     row[3:] = row[3] + field, struct.pack("<d", rounds) + row[4][8:]
     with pytest.raises(StateError, match="corrupt"):
         summarize(b"s", sealed(b"HR\x02" + msgspec.msgpack.encode(body)))

@@ -15,7 +15,7 @@ def violations(inputs, decisions, rejections, replayed):
     _note(found, "unasked", sorted(answers.keys() - asked))
 
     committed, expected = _by_stream(decisions), _by_stream(replayed)
-    _note(found, "rounds out of step", [name for name in committed if not _counts_up(committed[name])])
+    _note(found, "rounds out of step", [name for name in committed if not _counts_up(name, committed[name])])
     streams = sorted(committed.keys() | expected.keys())
     _note(found, "differs from replay", [name for name in streams if committed[name] != expected[name]])
     return found
@@ -33,6 +33,12 @@ def _by_stream(decisions):
     return streams
 
 
-def _counts_up(decisions):
-    """Every accepted message is one round, and the answer to the first is for round 2."""
-    return all(json.loads(decision)["round"] == number for number, decision in enumerate(decisions, 2))
+def _counts_up(stream, decisions):
+    """An answer with a loss has played one round. Only on a stream of clicks can expired tickets play more."""
+    standing = 1
+    for decision in map(json.loads, decisions):
+        expired = decision["round"] - standing - (decision["loss"] is not None)
+        if expired < 0 or (expired and not stream.startswith("clicks")):
+            return False
+        standing = decision["round"]
+    return True

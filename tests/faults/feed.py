@@ -1,6 +1,7 @@
 """Seeded input that keeps coming, whatever happens to the workers and brokers."""
 
 import json
+from collections import defaultdict
 from itertools import count, islice
 from random import Random
 from threading import Event, Thread
@@ -11,21 +12,44 @@ from tests.support.records import QUIET
 
 STREAMS = 24
 ACTIONS = ["a", "b", "c", "d"]
+KINDS = ["listed", "losses", "named", "forecasts", "named", "clicks"]
+LEARNER = "auto:wait=1500s,default_loss=1"
 BURSTS_A_SECOND = 10
 # The second puts most keys in the wrong partition, so the workers must forward them.
 PARTITIONERS = ["murmur2_random", "consistent_random"]
 
 
 def messages(seed):
-    """Endless (stream number, message). Ids count up from 0, and one in fifty is to be rejected."""
-    random = Random(seed)
+    """Endless (stream number, message). Ids count up from 0, and one in fifty is to be rejected.
+
+    Half of the streams use tickets. A message's time is its id, so `wait` counts messages.
+    """
+    random, results = Random(seed), defaultdict(list)
     for number in count():
         stream = random.randrange(STREAMS)
-        losses = [round(random.random(), 6) for _ in ACTIONS]
-        message = {"stream": f"stream-{stream}", "id": number}
+        kind = KINDS[stream // len(PARTITIONERS) % len(KINDS)]
+        message = {"stream": f"{kind}-{stream}", "id": number, "time": number}
         if random.random() >= 0.02:
-            message["losses"] = dict(zip(ACTIONS, losses, strict=True)) if stream % 3 else losses
+            message |= _fields(random, kind, number, results[stream])
         yield stream, message
+
+
+def _fields(random, kind, number, results):
+    """Results come in any order. One in three never comes, and a click may come before its draw."""
+    losses = [round(random.random(), 6) for _ in ACTIONS]
+    named = dict(zip(ACTIONS, losses, strict=True))
+    if kind in ("listed", "named"):
+        return {"losses": named if kind == "named" else losses}
+    if random.random() < len(results) / 40:
+        return results.pop(random.randrange(len(results)))
+    halves = {
+        "losses": [{"actions": ACTIONS}, {"losses": losses}],
+        "forecasts": [{"forecasts": named}, {"outcome": 0.5}],
+        "clicks": random.sample([{"action": random.choice(ACTIONS), "probability": 0.25}, {"loss": 0}], 2),
+    }[kind]
+    if random.random() < 2 / 3:
+        results.append(halves[1] | {"ticket": number})
+    return halves[0] | {"ticket": number} | ({"actions": ACTIONS} if kind == "clicks" else {})
 
 
 class Feed(Thread):

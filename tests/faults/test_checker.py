@@ -11,9 +11,9 @@ def lines(*values):
 
 INPUTS = lines({"id": 0}, {"id": 1}, {"id": 2})
 FIRST, SECOND, INEXACT, UNASKED = lines(
-    {"stream": "s", "id": 0, "round": 2, "regret": 0.1},
-    {"stream": "s", "id": 2, "round": 3, "regret": 0.3},
-    {"stream": "s", "id": 2, "round": 3, "regret": 0.1 + 0.2},
+    {"stream": "s", "id": 0, "round": 2, "loss": 1, "regret": 0.1},
+    {"stream": "s", "id": 2, "round": 3, "loss": 1, "regret": 0.3},
+    {"stream": "s", "id": 2, "round": 3, "loss": 1, "regret": 0.1 + 0.2},
     {"id": 3},
 )
 (REJECTION,) = lines({"id": 1})

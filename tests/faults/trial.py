@@ -5,7 +5,7 @@ from contextlib import ExitStack, suppress
 from confluent_kafka import KafkaException
 
 from tests.faults.checker import violations
-from tests.faults.feed import Feed
+from tests.faults.feed import LEARNER, Feed
 from tests.support import HEDGEROW, Deployment, wait_until
 from tests.support.records import Reader
 
@@ -43,7 +43,7 @@ class Trial:
         name = f"{self.deployment.group}-{len(self.deployment.workers)}"
         self.workers[name] = self.deployment.start_worker(
             *("--bootstrap", self.cluster.proxied, "--client", client, "--session-timeout", SESSION_SECONDS),
-            *("--client-setting", f"{CLIENT_ID[client]}={name}"),
+            *("--learner", LEARNER, "--client-setting", f"{CLIENT_ID[client]}={name}"),
             program=program,
         )
         return name
@@ -95,7 +95,7 @@ class Trial:
         for name in list(self.workers):
             self.workers[name].wait_ready()
             self.leave(name)
-        replay = deployment.hedgerow("replay", "-", stdin=b"\n".join(inputs).decode())
+        replay = deployment.hedgerow("replay", "-", "--learner", LEARNER, stdin=b"\n".join(inputs).decode())
         assert replay.stdout, replay.stderr[-2000:]
         decisions, rejections = map(self._values, (deployment.decisions_topic, deployment.rejected_topic))
         return violations(inputs, decisions, rejections, replay.stdout.encode().splitlines())

@@ -10,9 +10,18 @@ from hedgerow.engine.engine import Engine
 from hedgerow.engine.learners.selection import Learners
 from hedgerow.engine.limits import Limits
 from hedgerow.metrics import Metrics
+from hedgerow.metrics.collector import Holding
 from hedgerow.settings import Settings
 
-NOTHING = {"answered": 0, "rejected": [], "forwarded": 0, "shadow_failures": 0, "timestamps": [], "seconds": 0}
+NOTHING = {
+    "answered": 0,
+    "rejected": [],
+    "forwarded": 0,
+    "shadow_failures": 0,
+    "expired": 0,
+    "timestamps": [],
+    "seconds": 0,
+}
 
 
 class Rig:
@@ -26,9 +35,8 @@ class Rig:
     def commit(self, messages=(), **counts):
         self.process(messages)
         self.metrics.committed(self.engine.checkpoint(), **NOTHING | counts)
-        self.metrics.holding(
-            0, streams=self.engine.store.open_count, over_bound=len(self.engine.store.over_bound), lag=0
-        )
+        store = self.engine.store
+        self.metrics.holding(0, Holding(store.open_count, len(store.over_bound), len(store.tickets.by_key), lag=0))
 
     def get(self, path):
         with closing(HTTPConnection("127.0.0.1", self.metrics.port)) as connection:

@@ -6,6 +6,7 @@ from pytest import approx
 
 from hedgerow.engine.messages import Reason
 from hedgerow.metrics.catalog import Metric
+from hedgerow.metrics.collector import Holding
 from tests.metrics.scraping import serving
 
 
@@ -20,9 +21,9 @@ def test_counts_add_up_over_commits_and_outlast_a_recovery():
 
 def test_worker_wide_gauges_cover_every_partition():
     with serving() as rig:
-        rig.metrics.holding(0, streams=1, over_bound=1, lag=1)
-        rig.metrics.holding(0, streams=10, over_bound=2, lag=7)
-        rig.metrics.holding(3, streams=5, over_bound=1, lag=0)
+        rig.metrics.holding(0, Holding(streams=1, over_bound=1, tickets=0, lag=1))
+        rig.metrics.holding(0, Holding(streams=10, over_bound=2, tickets=0, lag=7))
+        rig.metrics.holding(3, Holding(streams=5, over_bound=1, tickets=0, lag=0))
         assert (rig.value("streams"), rig.value("streams_over_bound")) == (15, 3)
         assert rig.series("consumer_lag", "partition") == {"0": 7, "3": 0}
 

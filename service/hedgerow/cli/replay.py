@@ -17,7 +17,7 @@ from hedgerow.settings import Settings
 
 @click.command("replay")
 @click.argument("file")
-@with_settings("learner", "max_streams", "max_state_bytes")
+@with_settings("learner", "max_streams", "max_tickets", "max_state_bytes")
 @click.option("--summary", is_flag=True, help="Print one summary a stream, in place of the decisions.")
 @with_bandit
 @with_reading()
@@ -27,7 +27,7 @@ def command(settings: Settings, reading: Reading, summary: bool, bandit_seed: in
     FILE is a table or JSON Lines; `-` is stdin. Prints a decision a line on stdout and a rejection a line
     on stderr, and exits 1 if there was any.
     """
-    limits = Limits(streams=settings.max_streams, state_bytes=settings.max_state_bytes)
+    limits = Limits(streams=settings.max_streams, state_bytes=settings.max_state_bytes, tickets=settings.max_tickets)
     engine = engine_for(settings.learner, bandit_seed, settings.learners, limits)
     gc.freeze()  # Or each collection would walk through all of numba.
     rejected = False

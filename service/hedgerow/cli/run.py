@@ -22,7 +22,7 @@ STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 @with_settings(
     *("learner", "shadows", "group", *TOPICS, "partitions"),
     *CONNECTION,
-    *("session_timeout", "accept_gap", "max_streams", "max_state_bytes"),
+    *("session_timeout", "accept_gap", "max_streams", "max_tickets", "max_state_bytes"),
     *("metrics", "metrics_max_streams", "metrics_max_actions", "metrics_streams"),
 )
 def command(settings: Settings) -> None:
@@ -34,7 +34,7 @@ def command(settings: Settings) -> None:
         signal.signal(number, lambda *_: sys.exit(0))
 
     from hedgerow.engine.engine import compile_kernels
-    from hedgerow.engine.learners.selection import Learners
+    from hedgerow.engine.learners.selection import DEFAULT, Learners
     from hedgerow.metrics import Metrics
     from hedgerow.worker import Worker
 
@@ -48,7 +48,7 @@ def command(settings: Settings) -> None:
             signal.signal(number, partial(_stop, worker))
         log.info(
             "Answering %s on %s with %s; Kafka at %s, metrics at http://%s:%d/metrics",
-            *(settings.losses_topic, settings.decisions_topic, settings.learner),
+            *(settings.losses_topic, settings.decisions_topic, settings.learner or f"{DEFAULT} for new streams"),
             *(settings.bootstrap, settings.metrics.rpartition(":")[0], metrics.port),
         )
         compile_kernels(learners)  # Now, while no group is waiting on us.

@@ -31,9 +31,9 @@ def list_(settings: Settings) -> None:
     streams = _stored_streams(settings)
     if terminal:
         click.echo(row("stream", "learner", "rounds", "regret", "bound", "instability"))
-    for key, snapshot in streams.items():
+    for key, records in streams.items():
         try:
-            summaries = summarize(key, snapshot)
+            summaries = summarize(key, records.get(key, b""))
         except StateError as error:
             say(f"Error: {error}")
             unreadable += 1
@@ -55,8 +55,8 @@ def show(settings: Settings, stream: str) -> None:
     """One stream's summary as JSON: a line for its live learner, then one for each shadow."""
     from hedgerow.engine.state.summary import summarize
 
-    key, snapshot = _find(settings, stream)
-    if not (summaries := summarize(key, snapshot)):
+    key, records = _find(settings, stream)
+    if not (summaries := summarize(key, records.get(key, b""))):
         raise HedgerowError(f"the stream {stream!r} has been reset")
     for summary in summaries:
         write_lines([msgspec.json.encode(summary)])
@@ -85,23 +85,23 @@ def import_(settings: Settings, file: BinaryIO) -> None:
     from hedgerow.kafka.transfer.archive import parse_export
     from hedgerow.kafka.transfer.rewrite import rewrite
 
-    header, snapshots = parse_export(file)
-    rewrite(settings, snapshots, header)
-    say(f"Imported into {settings.state_topic}, streams: {len(snapshots)}")
+    header, streams = parse_export(file)
+    rewrite(settings, streams, header)
+    say(f"Imported into {settings.state_topic}, streams: {len(streams)}")
 
 
 @command.command()
 @click.argument("stream")
 @with_group
 def delete(settings: Settings, stream: str) -> None:
-    """Drop one stream, even if its snapshot is unreadable. Every worker of the group must be stopped."""
+    """Drop one stream and its tickets, even if they are unreadable. Every worker of the group must be stopped."""
     from hedgerow.kafka.transfer.rewrite import rewrite
 
     key, _ = _find(settings, stream)
-    rewrite(settings, {key: None})
+    rewrite(settings, {key: {}})
 
 
-def _stored_streams(settings: Settings) -> dict[bytes, bytes]:
+def _stored_streams(settings: Settings) -> dict[bytes, dict[bytes, bytes]]:
     from hedgerow.kafka.clients import client
     from hedgerow.kafka.transfer.archive import read_stored
 
@@ -109,8 +109,8 @@ def _stored_streams(settings: Settings) -> dict[bytes, bytes]:
         return read_stored(admin, settings).streams()
 
 
-def _find(settings: Settings, stream: str) -> tuple[bytes, bytes]:
+def _find(settings: Settings, stream: str) -> tuple[bytes, dict[bytes, bytes]]:
     key = stream.encode(errors="surrogateescape")
-    if (snapshot := _stored_streams(settings).get(key)) is None:
+    if (records := _stored_streams(settings).get(key)) is None:
         raise HedgerowError(f"the group {settings.group} has no stream {stream!r}")
-    return key, snapshot
+    return key, records

@@ -38,7 +38,7 @@ def with_bandit(command: Command) -> Command:
 
 
 def engine_for(
-    spec: str,
+    spec: str | None,
     bandit_seed: int | None,
     patterns: Mapping[str, str] | None = None,
     limits: Limits | None = None,

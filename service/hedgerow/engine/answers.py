@@ -11,9 +11,9 @@ import msgspec
 import numpy as np
 import orjson
 
-from hedgerow.engine.kernel.loop import FIGURES
+from hedgerow.engine.kernel.rounds import FIGURES
 from hedgerow.engine.kernel.splice import SPAN, splice
-from hedgerow.engine.messages import END, OPTIONAL, SIMULATED, Decision
+from hedgerow.engine.messages import END, OPTIONAL, Decision, Message
 from hedgerow.engine.queue import Queue
 from hedgerow.engine.state.entry import Entry
 from hedgerow.sdk import Array
@@ -26,8 +26,11 @@ _CLOSING = b',"forecast":%c}%c' % (OPTIONAL, END)
 def decisions_of(queue: Queue, sampling: bool) -> list[bytes]:
     """The JSON for each message that gets a decision, in their order."""
     pieces = [stream.template for stream in queue.streams]
-    for position, id in queue.ids.items():
-        pieces[position] = pieces[position] and b'%b,"id":%b' % (pieces[position], encode(id))
+    for position, message in queue.echoed.items():
+        if pieces[position] and message.id is not None:
+            pieces[position] = b'%b,"id":%b' % (pieces[position], encode(message.id))
+        if pieces[position] and message.ticket is not None:
+            pieces[position] = b'%b,"ticket":%b' % (pieces[position], encode(message.ticket))
     pieces = list(filter(None, pieces)) if queue.others else pieces
     templates = np.frombuffer(_CLOSING.join([*pieces, bytes(SPAN)]), np.uint8)
     results = np.concatenate([*queue.results, [0.0]])  # One more, so that a comma ends the last.
@@ -39,12 +42,13 @@ def decisions_of(queue: Queue, sampling: bool) -> list[bytes]:
     end = 0
     for index, stream in enumerate(each for each in queue.streams if each.template) if sampling else ():
         start, end = end, end + 1 + stream.actions.count + len(FIGURES)
-        if (choice := _choice(stream, results[start:end].tolist())) is not None:
+        if stream.samples:
+            choice = _choice(stream, results[start:end].tolist())
             answers[index] = b'%b,"choice":%b}' % (answers[index][:-1], encode(choice))
     return answers
 
 
-def decision_of(stream: Entry, result: Array, id: str | int | None) -> Decision:
+def decision_of(stream: Entry, result: Array, message: Message) -> Decision:
     numbers = result.tolist()
     loss, regret, bound, instability, forecast = numbers[-len(FIGURES) :]
     return Decision(
@@ -56,16 +60,15 @@ def decision_of(stream: Entry, result: Array, id: str | int | None) -> Decision:
         regret,
         None if math.isnan(bound) else bound,
         instability,
-        id,
+        message.id,
         None if math.isnan(forecast) else forecast,
-        _choice(stream, numbers),
+        _choice(stream, numbers) if stream.samples else None,
+        message.ticket,
     )
 
 
-def _choice(stream: Entry, result: list[float]) -> str | int | None:
+def _choice(stream: Entry, result: list[float]) -> str | int:
     live, actions = stream.learners[0], stream.actions
-    if not live.samples or stream.kind == SIMULATED:
-        return None
     # By column, so that the order in which actions are listed does not change the draw.
     columns: Any = range(actions.size)
     weights: Any = result[1 : -len(FIGURES)]

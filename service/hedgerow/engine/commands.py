@@ -8,33 +8,35 @@ import msgspec
 import numpy as np
 
 from hedgerow.engine.limits import MAX_MESSAGE_LOSSES
-from hedgerow.engine.messages import BANDIT, FORECASTS, LOSSES, NO_FEEDBACK, SIMULATED, Reason
+from hedgerow.engine.messages import BANDIT, FORECASTS, LOSSES, NO_FEEDBACK, SIMULATED, Message, Reason
 from hedgerow.engine.rejected import Rejected
 from hedgerow.engine.state.actions import Actions
+from hedgerow.engine.state.entry import Entry
+from hedgerow.engine.state.ticket_format import Layout
 
-_packed = msgspec.msgpack.Encoder().encode
+packed = msgspec.msgpack.Encoder().encode
+
+UNTIMED = Message(time=math.nan)
+"""For a command that is not a message of its own."""
 
 
 class Command(msgspec.Struct, gc=False):
-    id: str | int | None
-    seq: int | None
+    message: Message
+    """For the fields that any command may have: `id`, `seq`, `ticket` and `time`."""
 
     kind: ClassVar[int] = NO_FEEDBACK
 
-    def pack(self, actions: Actions) -> bytes | None:
-        """Its numbers, or None if it does not fit these actions as they are, and so is an edit."""
+    def pack(self, stream: Entry) -> bytes | None:
+        """Its numbers, or None if it does not fit the stream as it is, and so is an edit."""
         return None
 
-    def edit(self, actions: Actions) -> Actions:
-        """The actions that it leaves. Raises `Rejected` if there are none that it fits."""
+    def edit(self, stream: Entry, actions: Actions) -> Actions:
+        """What it makes of these actions. Raises `Rejected` if there are none that it fits."""
         return actions
 
-    def stages(self, actions: Actions) -> Iterator[tuple[Actions, bytes]]:
-        """As an edit: the stream's new actions, and the numbers to play on them."""
-        actions = self.edit(actions)
-        numbers = self.pack(actions) if self.kind else b""
-        assert numbers is not None
-        yield actions, numbers
+    def stages(self, stream: Entry, actions: Actions) -> Iterator[tuple[Actions, "Command"]]:
+        """As an edit: the stream's new actions, and a command that fits them."""
+        yield self.edit(stream, actions), self
 
 
 class Losses(Command):
@@ -43,16 +45,16 @@ class Losses(Command):
 
     kind = LOSSES
 
-    def pack(self, actions: Actions) -> bytes | None:
-        values = self.values
+    def pack(self, stream: Entry | Layout) -> bytes | None:
+        values, actions = self.values, stream.actions
         if type(values) is list:
             if len(values) != actions.count:
                 return None
             if actions.order is None:
-                return _packed(values)
+                return packed(values)
             columns: Sequence[Any] = actions.order
         elif tuple(values) == actions.names:
-            return _packed([*values.values()])
+            return packed([*values.values()])
         else:
             columns, values = list(map(actions.columns.get, values)), values.values()
             if None in columns:
@@ -60,9 +62,9 @@ class Losses(Command):
         by_column = [None] * actions.size
         for column, value in zip(columns, values, strict=True):
             by_column[column] = value
-        return _packed(by_column)
+        return packed(by_column)
 
-    def edit(self, actions: Actions) -> Actions:
+    def edit(self, stream: Entry, actions: Actions) -> Actions:
         return actions.admitting(self.values)
 
 
@@ -71,27 +73,27 @@ class Rounds(Command):
 
     kind = LOSSES
 
-    def pack(self, actions: Actions) -> bytes | None:
+    def pack(self, stream: Entry) -> bytes | None:
+        actions = stream.actions
         if len(self.rounds) * actions.size > MAX_MESSAGE_LOSSES:
             return None
         if actions.order is None and {*map(type, self.rounds), *map(len, self.rounds)} == {list, actions.size}:
-            return _packed(self.rounds)
-        parts: list[Any] = [Losses(None, None, values).pack(actions) for values in self.rounds]
+            return packed(self.rounds)
+        parts: list[Any] = [Losses(self.message, values).pack(stream) for values in self.rounds]
         return b"".join(parts) if all(parts) else None
 
-    def stages(self, actions: Actions) -> Iterator[tuple[Actions, bytes]]:
+    def stages(self, stream: Entry, actions: Actions) -> Iterator[tuple[Actions, Command]]:
         """A name joins in the round that brings it, as it would in a message of its own."""
         names = set(actions.names).union(*(values for values in self.rounds if isinstance(values, dict)))
         if len(self.rounds) * max(len(names), actions.size, len(self.rounds[0])) > MAX_MESSAGE_LOSSES:
             raise Rejected(Reason.LIMIT, f"`rounds` times actions is past the limit of {MAX_MESSAGE_LOSSES}; split it")
-        parts: list[Any] = []
-        for losses in (Losses(None, None, values) for values in self.rounds):
-            if (numbers := losses.pack(actions)) is None:
-                if parts:
-                    yield actions, b"".join(parts)
-                actions, parts = losses.edit(actions), []
-            parts.append(numbers or losses.pack(actions))
-        yield actions, b"".join(parts)
+        start = 0
+        for index, values in enumerate(self.rounds):
+            if (edited := actions.admitting(values)) is not actions and index:
+                yield actions, Rounds(UNTIMED, self.rounds[start:index])
+                start = index
+            actions = edited
+        yield actions, Rounds(self.message, self.rounds[start:])
 
 
 class Forecasts(Command):
@@ -100,32 +102,32 @@ class Forecasts(Command):
 
     kind = FORECASTS
 
-    def pack(self, actions: Actions) -> bytes | None:
-        numbers = self._counted(actions).pack(actions)
-        return numbers and numbers + _packed(self.outcome)
+    def pack(self, stream: Entry) -> bytes | None:
+        numbers = self._counted(stream.actions).pack(stream)
+        return numbers and numbers + packed(self.outcome)
 
-    def edit(self, actions: Actions) -> Actions:
-        return self._counted(actions).edit(actions)
+    def edit(self, stream: Entry, actions: Actions) -> Actions:
+        return self._counted(actions).edit(stream, actions)
 
     def _counted(self, actions: Actions) -> Losses:
         """Without an outcome it is a question, which lets nobody join; those who have not joined have no weight."""
         if self.outcome is None and actions.names and isinstance(self.values, dict):
-            return Losses(None, None, {name: value for name, value in self.values.items() if name in actions.columns})
-        return Losses(None, None, self.values)
+            return Losses(self.message, {name: value for name, value in self.values.items() if name in actions.columns})
+        return Losses(self.message, self.values)
 
 
 class Draw(Command):
     action: str
-    loss: float
+    loss: float | None
     probability: float
 
     kind = BANDIT
 
-    def pack(self, actions: Actions) -> bytes | None:
-        column = actions.columns.get(self.action)
-        return None if column is None else _packed((float(column), self.loss, self.probability))
+    def pack(self, stream: Entry) -> bytes | None:
+        column = stream.actions.columns.get(self.action)
+        return None if column is None else packed((float(column), self.loss, self.probability))
 
-    def edit(self, actions: Actions) -> Actions:
+    def edit(self, stream: Entry, actions: Actions) -> Actions:
         if self.action not in actions.columns:
             raise Rejected(Reason.ACTIONS, f"`action` {self.action!r} is unknown; list it in `actions` first")
         return actions
@@ -138,9 +140,9 @@ class SimulatedDraw(Losses):
 
     kind = SIMULATED
 
-    def pack(self, actions: Actions) -> bytes | None:
-        numbers = Losses.pack(self, actions)
-        return numbers and numbers + _packed(self.chance)
+    def pack(self, stream: Entry | Layout) -> bytes | None:
+        numbers = Losses.pack(self, stream)
+        return numbers and numbers + packed(self.chance)
 
 
 class Table(Command):
@@ -153,8 +155,8 @@ class Table(Command):
     def kind(self) -> int:  # type: ignore[override]
         return LOSSES if self.outcomes is None else FORECASTS
 
-    def pack(self, actions: Actions) -> Any:
-        rows = self.rows
+    def pack(self, stream: Entry) -> Any:
+        rows, actions = self.rows, stream.actions
         if rows.shape[1] != actions.count:
             return None
         if actions.order:
@@ -164,7 +166,7 @@ class Table(Command):
             rows = np.column_stack([rows, self.outcomes])
         return rows.ravel()
 
-    def edit(self, actions: Actions) -> Actions:
+    def edit(self, stream: Entry, actions: Actions) -> Actions:
         return actions.admitting(self.rows[0])
 
 
@@ -178,24 +180,28 @@ class Listing(Command):
     def kind(self) -> int:  # type: ignore[override]
         return self.then.kind
 
-    def pack(self, actions: Actions) -> bytes | None:
-        return self.then.pack(actions) if tuple(self.names) == actions.listed else None
+    def pack(self, stream: Entry) -> bytes | None:
+        return self.then.pack(stream) if tuple(self.names) == stream.actions.listed else None
 
-    def stages(self, actions: Actions) -> Iterator[tuple[Actions, bytes]]:
+    def stages(self, stream: Entry, actions: Actions) -> Iterator[tuple[Actions, Command]]:
         listed = actions.listing(self.names)
         if isinstance(self.then, Removal) and not set(self.names).isdisjoint(self.then.names):
             raise Rejected(Reason.ACTIONS, "a name is in both `actions` and `remove`")
-        for edited, numbers in self.then.stages(listed):
+        for edited, command in self.then.stages(stream, listed):
             if edited.size > listed.size:
                 raise Rejected(Reason.ACTIONS, "a value is for a new name that `actions` does not list")
-            yield edited, numbers
+            yield edited, command
 
 
 class Removal(Command):
     names: list[str]
 
-    def edit(self, actions: Actions) -> Actions:
+    def edit(self, stream: Entry, actions: Actions) -> Actions:
         return actions.without(self.names)
+
+    def stages(self, stream: Entry, actions: Actions) -> Iterator[tuple[Actions, Command]]:
+        """No draw may expire before it has been told of its new column."""
+        yield self.edit(stream, actions), Command(msgspec.structs.replace(self.message, time=math.nan))
 
 
 class Reset(Command):

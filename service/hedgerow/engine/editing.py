@@ -4,7 +4,8 @@ An edit is played on a copy of its stream. The store hears of it only once it ha
 """
 
 from hedgerow.engine import commands
-from hedgerow.engine.messages import KINDS, NO_FEEDBACK, Reason, Reset
+from hedgerow.engine.learners.configured import Configured
+from hedgerow.engine.messages import KINDS, NO_FEEDBACK, Message, Reason, Reset
 from hedgerow.engine.queue import Queue
 from hedgerow.engine.rejected import Rejected, duplicate, name_of
 from hedgerow.engine.state import rows
@@ -23,7 +24,7 @@ def edit(store: Store, queue: Queue, key: bytes, command: commands.Command) -> N
     try:
         _check(stream, command)
         if isinstance(command, commands.Reset):
-            _reset(store, queue, key, stream.seq if command.seq is None else command.seq, command.id)
+            _reset(store, queue, key, stream, command.message)
         else:
             _play(store, queue, key, stream, command)
     except Rejected as error:
@@ -31,46 +32,59 @@ def edit(store: Store, queue: Queue, key: bytes, command: commands.Command) -> N
 
 
 def _check(stream: Entry, command: commands.Command) -> None:
-    if command.seq is not None and (last := stream.seq) is not None and command.seq <= last:
-        raise duplicate(command.seq, last)
+    if (seq := command.message.seq) is not None and (last := stream.seq) is not None and seq <= last:
+        raise duplicate(seq, last)
     if stream.kind and command.kind not in (stream.kind, NO_FEEDBACK):
         detail = f"this stream takes {KINDS[stream.kind]} feedback, not {KINDS[command.kind]}; `reset` it to change"
         raise Rejected(Reason.FEEDBACK, detail)
 
 
-def _reset(store: Store, queue: Queue, key: bytes, seq: int | None, id: str | int | None) -> None:
-    answer = Reset(name_of(key), True, id)
-    store.put(key, None if seq is None else store.checked(entry_of(key, NO_ACTIONS, NO_FEEDBACK, seq, {}, 0)))
+def _reset(store: Store, queue: Queue, key: bytes, stream: Entry, message: Message) -> None:
+    answer, seq = Reset(name_of(key), True, message.id), stream.seq if message.seq is None else message.seq
+    left = None if seq is None else store.checked(entry_of(key, NO_ACTIONS, NO_FEEDBACK, seq, {}, store.tickets, 0))
+    store.tickets.drop(stream)
+    store.put(key, left)
     queue.add_other(key, answer)
 
 
-def _play(store: Store, queue: Queue, key: bytes, stream: Entry, command: commands.Command) -> None:
-    # Each stage starts from the old `seq`, so that the loop accepts the command's.
-    name, kind, seq, room = name_of(key), stream.kind or command.kind, stream.seq, store.limits.snapshot_bytes
-    learners, first_round = len(stream.rows()) or 1 + len(store.learners.shadows), stream.rounds
-    for actions, numbers in command.stages(stream.actions):
-        new_rows, relisted = _rows(store, name, stream, actions), stream.actions not in (actions, NO_ACTIONS)
-        stream, stage = store.checked(entry_of(key, actions, kind, seq, new_rows, room, relisted)), Queue()
-        stage.add(stream, command, numbers)
-        stage.play(rounds_before=stream.rounds - first_round)
+def _play(store: Store, queue: Queue, key: bytes, old: Entry, command: commands.Command) -> None:
+    name, kind, room, stream = name_of(key), old.kind or command.kind, store.limits.snapshot_bytes, old
+    learners = _learners(store, name, old, kind)
+    timestamp = queue.timestamp(len(queue.streams))
+    for actions, part in command.stages(old, old.actions):
+        new_rows, before = _rows(_learners(store, name, stream, kind), stream, actions), stream
+        stream = store.checked(entry_of(key, actions, kind, old.seq, new_rows, store.tickets, room))
+        stream.follow(before)
+        numbers, stage = part.pack(stream) if part.kind else b"", Queue(store.tickets, lambda _: timestamp)
+        assert numbers is not None
+        stage.add(stream, part.message, numbers)
+        stage.play(rounds_before=stream.rounds - old.rounds)
         if stage.others:
             queue.add_other(*stage.others[0])
             return
     store.put(key, stream)
-    queue.add_played(stream, command, *stage.results)
-    queue.shadow_failures += learners - len(stream.learners) + stage.shadow_failures
+    if stream.actions.names[: old.actions.size] != old.actions.names:
+        store.tickets.renumber(stream, old.actions)
+    queue.add_played(stream, command.message, *stage.results)
+    queue.shadow_failures += len(learners) - len(stream.learners) + stage.shadow_failures
 
 
-def _rows(store: Store, name: str, stream: Entry, actions: Actions) -> Rows:
+def _learners(store: Store, name: str, stream: Entry, kind: int) -> list[Configured]:
+    """The live one, and the shadows that take this kind of feedback."""
+    known = stream.rows() or (store.learners.live_for(name), *store.learners.shadows)
+    return [each for each in known if each.live or each.takes(kind)]
+
+
+def _rows(learners: list[Configured], stream: Entry, actions: Actions) -> Rows:
     """The stream's rows for these actions. A shadow that cannot follow is left out."""
     old, before, n = stream.rows(), stream.actions, actions.size
     if old and before.names == actions.names:
-        return old
+        return {learner: old[learner] for learner in learners}
     # Those that stay keep their order, and newcomers follow them.
     grown = actions.names[: before.size] == before.names
     kept = range(before.size) if grown else [i for i, each in enumerate(before.names) if each in actions.columns]
     new: Rows = {}
-    for learner in old or (store.learners.live_for(name), *store.learners.shadows):
+    for learner in learners:
         try:
             new[learner] = rows.regrouped(learner, old[learner], kept, n) if old else rows.opening(learner, n)
         except Rejected:

@@ -14,7 +14,7 @@ from hedgerow.engine.learners.selection import Learners
 from hedgerow.engine.limits import Limits
 from hedgerow.engine.messages import Column, Rejection, Source
 from hedgerow.engine.parsing import parse
-from hedgerow.engine.queue import Queue, kernels
+from hedgerow.engine.queue import Queue, Timestamps, kernels, no_timestamp
 from hedgerow.engine.rejected import MAX_DETAIL, Rejected, rejection
 from hedgerow.engine.state import rows
 from hedgerow.engine.state.entry import NO_STREAM, Entry
@@ -43,17 +43,20 @@ class Engine:
         self._keys_required = keys_required
         self._changed: set[bytes | None] = set()
 
-    def process(self, keys: Column, values: Column, source: Callable[[int], Source]) -> Iterator[Answers]:
+    def process(
+        self, keys: Column, values: Column, source: Callable[[int], Source], timestamp: Timestamps = no_timestamp
+    ) -> Iterator[Answers]:
         """Answer the records, a queue at a time. At each yield the state reflects exactly those answered."""
         commands, start = parse(keys, values, self._keys_required), 0
         while start < len(keys):
-            self.submit(queue := Queue(), commands)
+            queue = Queue(self.store.tickets, lambda position, start=start: timestamp(start + position))  # type: ignore[misc]
+            self.submit(queue, commands)
             yield self._answers(queue, values, start, source)
             start += len(queue.streams)
 
     def ask(self, key: bytes, command: Command) -> tuple[Entry, Array]:
         """The stream and the results of one command that is not a reset. Raises `Rejected`."""
-        self.submit(queue := Queue(), [(key, command)])
+        self.submit(queue := Queue(self.store.tickets), [(key, command)])
         queue.play()
         if queue.others:
             raise queue.others[0][1]  # type: ignore[misc]
@@ -65,8 +68,8 @@ class Engine:
         room, find = QUEUE_BYTES, self.store.streams.get
         for key, command in commands:
             stream = find(key, NO_STREAM)
-            if command.kind == stream.kind and (numbers := command.pack(stream.actions)) is not None:
-                queue.add(stream, command, numbers)
+            if command.kind == stream.kind and (numbers := command.pack(stream)) is not None:
+                queue.add(stream, command.message, numbers)
                 room -= len(numbers) + stream.snapshot_bytes
             else:
                 edit(self.store, queue, key, command)
@@ -81,9 +84,18 @@ class Engine:
 
     def restore(self, key: bytes, data: bytes | None) -> tuple[str, str] | None:
         """Returns the old and the new learner, if they differ. Raises `StateError` and changes nothing if need be."""
-        stream, takeover = (None, None) if data is None else resumed(key, data, self.store.learners, self.store.limits)
-        self.store.put(key, stream)
+        store, room = self.store, self.store.limits.snapshot_bytes
+        stream, takeover = (None, None) if data is None else resumed(key, data, store.learners, store.tickets, room)
+        store.put(key, stream)
         return takeover
+
+    def checkpoint_tickets(self) -> dict[bytes, bytes | None]:
+        """As `checkpoint`, with which it must be stored."""
+        return self.store.tickets.checkpoint()
+
+    def restore_tickets(self, records: dict[bytes, bytes]) -> None:
+        """All of them, after the last snapshot and before the first message. Empties `records`."""
+        self.store.tickets.restore(records, self.store.streams)
 
     def summaries(self) -> Iterator[Summary]:
         """Of each stream's live learner."""
@@ -94,8 +106,7 @@ class Engine:
     def _answers(self, queue: Queue, values: Column, start: int, source: Callable[[int], Source]) -> Answers:
         queue.play()
         self.shadow_failures += queue.shadow_failures
-        sampling = any(each.samples for each in self.store.learners.live)
-        answers = Answers([stream.key for stream in queue.streams], decisions_of(queue, sampling), {})
+        answers = Answers([stream.key for stream in queue.streams], decisions_of(queue, self.store.sampling), {})
         self._changed.update(answers.keys)
         for position, (key, outcome) in sorted(queue.others.items()):
             answer: Any = outcome
@@ -116,5 +127,5 @@ def compile_kernels(learners: Learners) -> None:
             row = rows.blank(each, n := max(each.learner.fewest_actions, 2))
             rows.regrouped(each, row, range(n), n + 1)
     kernels()
-    decisions_of(Queue(), False)
+    decisions_of(Queue(NO_STREAM.tickets), False)
     copy_runs(np.zeros((0, 3), int), np.zeros(0), np.zeros(0), False)

@@ -18,5 +18,7 @@ class Limits:
 
     streams: int = 1_000_000
     state_bytes: int = 2**32
+    tickets: int = 2_000_000
+    """Of each stream."""
     answer_bytes: int = 1_000_000
     snapshot_bytes: int = 8_000_000

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta, Raw, Struct
 
@@ -11,6 +11,9 @@ from hedgerow.engine.limits import MAX_ACTIONS, MAX_FORECAST, MAX_LOSS, MIN_PROB
 # The kinds of feedback. A stream has none until its first, and then keeps that one.
 NO_FEEDBACK, LOSSES, FORECASTS, BANDIT, SIMULATED = range(5)
 KINDS = ("no", "losses", "forecasts", "bandit", "bandit")
+
+TICKET_MARK = b"\xfe"
+"""In a ticket's key, it stands between the stream's name and the ticket's. UTF-8 has no such byte."""
 
 Loss = Annotated[float, Meta(ge=-MAX_LOSS, le=MAX_LOSS)]
 Forecast = Annotated[float, Meta(ge=-MAX_FORECAST, le=MAX_FORECAST)]
@@ -38,6 +41,8 @@ class Message(Struct, omit_defaults=True, gc=False):
     reset: bool | None = None
     id: str | int | None = None
     seq: Integer | None = None
+    ticket: str | int | None = None
+    time: Any = None
 
 
 class Decision(Struct, omit_defaults=True, gc=False):
@@ -54,6 +59,7 @@ class Decision(Struct, omit_defaults=True, gc=False):
     id: str | int | None = None
     forecast: float | None = None
     choice: str | int | None = None
+    ticket: str | int | None = None
 
 
 # JSON has no raw control characters, so these can mark the holes in a decision's template, and its end.
@@ -79,6 +85,7 @@ class Reason(StrEnum):
     DUPLICATE = "duplicate"
     LIMIT = "limit"
     LEARNER = "learner"
+    TICKET = "ticket"
 
 
 Column = Sequence[bytes | None]
@@ -95,3 +102,4 @@ class Rejection(Struct, omit_defaults=True):
     source: Source
     value: str | None
     id: str | int | None = None
+    ticket: str | int | None = None

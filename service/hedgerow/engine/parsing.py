@@ -7,13 +7,19 @@ from typing import Any
 
 import msgspec
 
-from hedgerow.engine.commands import Command, Draw, Forecasts, Invalid, Listing, Losses, Removal, Reset, Rounds
-from hedgerow.engine.limits import MAX_MESSAGE_BYTES
-from hedgerow.engine.messages import Column, Forecast, Loss, LossList, Message, Reason
+from hedgerow.engine.commands import UNTIMED, Command, Draw, Forecasts, Invalid, Listing, Losses, Removal, Reset, Rounds
+from hedgerow.engine.limits import MAX_MESSAGE_BYTES, MAX_NAME_BYTES
+from hedgerow.engine.messages import TICKET_MARK, Column, Forecast, Loss, LossList, Message, Reason
 from hedgerow.engine.rejected import UNREADABLE, Rejected, check_name
+from hedgerow.engine.ticketing import LateLoss, LateLosses, LateOutcome, Opening, OpeningDraw, OpeningForecasts
 
-FIELDS = "`losses`, `rounds`, `actions`, `forecasts`, `action`, `remove` or `reset`"
+FIELDS = "`losses`, `rounds`, `actions`, `forecasts`, `action`, `ticket`, `remove` or `reset`"
+TICKET_FIELDS = (
+    "a `ticket` opens alone, with `forecasts`, or with `action` and `probability`; "
+    "a later message settles it with just `losses`, `outcome` or `loss`"
+)
 
+_encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(Message | LossList).decode
 
 
@@ -31,7 +37,7 @@ def parse(keys: Column, values: Column, keys_required: bool) -> Iterator[tuple[b
             key = key or _key_of(message, keys_required)
             command = command_of(key, message)
         except Rejected as error:
-            command = Invalid(None, None, Rejected(error.reason, error.detail))  # Without the frames that it holds.
+            command = Invalid(UNTIMED, Rejected(error.reason, error.detail))  # Without the frames that it holds.
         yield key, command
 
 
@@ -48,34 +54,65 @@ def _key_of(message: Message, required: bool) -> bytes:
 
 
 def command_of(key: bytes, message: Message) -> Command:
-    """The one place where a message's fields are read."""
-    m, id, seq, requests = message, message.id, message.seq, 0
+    """With `_ticket_command`, the one place where a message's fields are read."""
+    m, requests = message, 0
     if m.stream is not None and m.stream.encode() not in (key, b""):
         raise Rejected(Reason.KEY, "the record's key and `stream` differ; give one, or make them the same")
-    if id is not None:
-        check_name("`id`", str(id))
+    if m.id is not None:
+        check_name("`id`", str(m.id))
+    if m.ticket is not None:
+        return _ticket_command(key, m)
     command: Command
     if m.losses is not None:
-        command, requests = Losses(id, seq, m.losses), requests + 1
+        command, requests = Losses(m, m.losses), requests + 1
     if m.rounds is not None:
-        command, requests = Rounds(id, seq, m.rounds), requests + 1
+        command, requests = Rounds(m, m.rounds), requests + 1
     if m.forecasts is not None:
-        command, requests = Forecasts(id, seq, m.forecasts, m.outcome), requests + 1
+        command, requests = Forecasts(m, m.forecasts, m.outcome), requests + 1
     if m.action is not None or m.probability is not None:
         if m.action is None or m.loss is None or m.probability is None:
             raise Rejected(Reason.INVALID, "bandit feedback needs all of `action`, `loss` and `probability`")
-        command, requests = Draw(id, seq, m.action, m.loss, m.probability), requests + 1
+        command, requests = Draw(m, m.action, m.loss, m.probability), requests + 1
     if m.remove is not None:
-        command, requests = Removal(id, seq, m.remove), requests + 1
+        command, requests = Removal(m, m.remove), requests + 1
     if m.actions is not None:
-        command, requests = Listing(id, seq, m.actions, command if requests else Command(id, seq)), max(requests, 1)
+        command, requests = Listing(m, m.actions, command if requests else Command(m)), max(requests, 1)
     if m.reset:
-        command, requests = Reset(id, seq), requests + 1
+        command, requests = Reset(m), requests + 1
     if requests > 1:
         raise Rejected(Reason.INVALID, "send feedback, `remove` and `reset` in separate messages, one kind in each")
     if not requests:
         raise Rejected(Reason.INVALID, f"the message needs one of {FIELDS}")
     return command
+
+
+def _ticket_command(stream: bytes, m: Message) -> Command:
+    if len(name := _encode(m.ticket)) > MAX_NAME_BYTES:
+        check_name("`ticket`", str(m.ticket))
+    key, losses = stream + TICKET_MARK + name, m.losses
+    if m.actions is not None and type(losses) is list:
+        if len(losses) != len(m.actions):
+            raise Rejected(Reason.ACTIONS, f"got {len(losses)} values for {len(m.actions)} actions")
+        losses = dict(zip(m.actions, losses, strict=True))
+    command: Command
+    match losses, m.forecasts, m.outcome, m.action, m.probability, m.loss:
+        case _ if m.rounds or m.remove or m.reset:
+            raise Rejected(Reason.INVALID, "`ticket` cannot go with `rounds`, `remove` or `reset`")
+        case None, None, None, None, None, None:
+            command = Opening(m, key, False)
+        case _, None, None, None, None, None:
+            command = LateLosses(m, key, losses)
+        case None, _, None, None, None, None:
+            command = OpeningForecasts(m, key, False, m.forecasts)
+        case None, None, _, None, None, None:
+            command = LateOutcome(m, key, m.outcome)
+        case None, None, None, str(action), float(probability), None:
+            command = OpeningDraw(m, key, False, Draw(m, action, None, probability))
+        case None, None, None, None, None, float(loss):
+            command = LateLoss(m, key, False, loss)
+        case _:
+            raise Rejected(Reason.INVALID, TICKET_FIELDS)
+    return command if m.actions is None else Listing(m, m.actions, command)
 
 
 def unreadable(error: Exception, value: bytes) -> Rejected:

@@ -49,20 +49,24 @@ class _Echo(msgspec.Struct):
 
     stream: object = None
     id: object = None
+    ticket: object = None
 
 
 def rejection(
     key: bytes | None, error: Rejected, value: bytes | None, source: Source, keys_required: bool
 ) -> Rejection:
-    """The answer to a record, with its stream and its id as far as they can be made out."""
-    echo, stream, echoed = _Echo(), None, None
+    """The answer to a record, with its stream, its id and its ticket as far as they can be made out."""
+    echo, stream = _Echo(), None
     if value and len(value) <= MAX_MESSAGE_BYTES:
         with suppress(*UNREADABLE):
             echo = msgspec.json.decode(value, type=_Echo)
     claimed = echo.stream if isinstance(echo.stream, str) else ""
     with suppress(Rejected):
         stream = name_of(key or claimed.encode()) or (None if keys_required else "default")
-    if isinstance(echo.id, str | int) and not isinstance(echo.id, bool):
-        echoed = echo.id if len(str(echo.id).encode()) <= MAX_NAME_BYTES else None
     shown = None if value is None else value[:MAX_VALUE].decode(errors="replace")
-    return Rejection(stream, error.reason, error.detail, source, shown, echoed)
+    return Rejection(stream, error.reason, error.detail, source, shown, _echoed(echo.id), _echoed(echo.ticket))
+
+
+def _echoed(name: object) -> str | int | None:
+    fit = isinstance(name, str | int) and not isinstance(name, bool) and len(str(name).encode()) <= MAX_NAME_BYTES
+    return name if fit else None  # type: ignore[return-value]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from hedgerow.engine.answers import chance
-from hedgerow.engine.commands import Command, Invalid, Losses, SimulatedDraw
+from hedgerow.engine.commands import UNTIMED, Command, Invalid, Losses, SimulatedDraw
 from hedgerow.engine.engine import Engine
 from hedgerow.engine.kernel.rules import WRONG_KIND
 from hedgerow.engine.learners.selection import Learners
@@ -31,9 +31,7 @@ class BanditSimulation(Engine):
         if isinstance(command, Invalid):
             return command
         if not isinstance(command, Losses):
-            return Invalid(
-                None, None, Rejected(Reason.FEEDBACK, "a bandit trial takes only `losses`, a round a message")
-            )
+            return Invalid(UNTIMED, Rejected(Reason.FEEDBACK, "a bandit trial takes only `losses`, a round a message"))
         queue.play()  # The draw depends on the round's number.
         drawn = chance(self._seed, key, self.store.streams.get(key, NO_STREAM).rounds + 1)
-        return SimulatedDraw(command.id, command.seq, command.values, drawn)
+        return SimulatedDraw(command.message, command.values, drawn)

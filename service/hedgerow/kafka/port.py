@@ -5,7 +5,7 @@ a bounded time, and fails only with `Outage`, `Denied` or `UsageError`.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -40,11 +40,8 @@ class Records(NamedTuple):
     keys: list[bytes | None]
     values: list[bytes | None]
     offsets: list[int]
-    timestamps: list[int]
-    """Those of every `SAMPLE`th record, in milliseconds."""
-
-
-SAMPLE = 16
+    timestamp: Callable[[int], int]
+    """From a record's index to its milliseconds, or −1. Few are ever read, so a client need not list them."""
 
 
 class Topic(NamedTuple):

@@ -1,4 +1,4 @@
-"""The state topic: a snapshot under each stream's name, and in each partition, how far its input is read."""
+"""The state topic: each stream's snapshot, each open ticket, and in each partition, how far its input is read."""
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from hedgerow.engine.messages import TICKET_MARK
 from hedgerow.errors import StateError
 from hedgerow.kafka.clients import client
 from hedgerow.kafka.port import Admin, Outage, Partition, Records
@@ -17,7 +18,8 @@ PATIENCE = 30
 """Seconds, beyond a transaction's timeout, for the broker to abort it."""
 
 Offset = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
-Snapshots = dict[bytes, bytes | None]
+StateRecords = dict[bytes, bytes | None]
+"""StateRecords and tickets by their keys; None is a deletion."""
 
 
 class Position(msgspec.Struct, kw_only=True):
@@ -34,10 +36,24 @@ class Position(msgspec.Struct, kw_only=True):
         return msgspec.json.encode(self)
 
 
+def stream_of(key: bytes) -> bytes:
+    """The name of the stream that a snapshot or a ticket belongs to."""
+    return key.partition(TICKET_MARK)[0]
+
+
+def apply(changes: StateRecords, records: dict[bytes, bytes]) -> None:
+    """Deleted records leave no trace, so memory follows what is stored and not its history."""
+    for key, value in changes.items():
+        if value is None:
+            records.pop(key, None)
+        else:
+            records[key] = value
+
+
 def read_state(
     admin: Admin, settings: Settings, numbers: Iterable[int], positions: dict[int, Position]
-) -> Iterator[dict[int, Snapshots]]:
-    """Yield snapshots by partition, later ones replacing earlier ones, and fill in `positions` at the end.
+) -> Iterator[dict[int, StateRecords]]:
+    """Yield records by partition, later ones replacing earlier ones, and fill in `positions` at the end.
 
     The end is the high watermark. Reaching it takes the outcome of each transaction that an earlier
     owner left open, and one that can still commit has all its records below it.
@@ -45,13 +61,13 @@ def read_state(
     extents = admin.extents([Partition(settings.state_topic, number) for number in numbers])
     stored: dict[int, bytes | None] = {}
     for polled in read_through(admin, settings, extents):
-        snapshots: dict[int, Snapshots] = {}
+        found: dict[int, StateRecords] = {}
         for records in polled:
             number = records.partition.number
-            latest = snapshots.setdefault(number, {})
+            latest = found.setdefault(number, {})
             latest.update(zip(records.keys, records.values, strict=True))  # type: ignore[arg-type]
             stored[number] = latest.pop(POSITION_KEY, stored.get(number))
-        yield snapshots
+        yield found
     for number, value in stored.items():
         if value is not None:
             positions[number] = _decode(value, Partition(settings.state_topic, number))

@@ -1,6 +1,6 @@
 """Records that another partitioner put away from their stream's home, and the envelope they travel in."""
 
-from itertools import compress
+from itertools import compress, count
 from typing import NamedTuple
 
 import msgspec
@@ -11,11 +11,12 @@ from hedgerow.kafka.port import Records
 
 
 class Envelope(msgspec.Struct, array_like=True, gc=False):
-    """A record's value, and where in the losses topic it was found, for a rejection to name."""
+    """A record's value and timestamp, and where in the losses topic it was found, for a rejection to name."""
 
     partition: int
     offset: int
     value: bytes | None
+    timestamp: int = -1
 
 
 class Stray(NamedTuple):
@@ -23,6 +24,7 @@ class Stray(NamedTuple):
     home: int
     key: bytes
     value: bytes | None
+    timestamp: int
 
 
 seal = msgspec.msgpack.Encoder().encode
@@ -47,10 +49,16 @@ def split(records: Records, partitions: int) -> tuple[Records, list[Stray]]:
     if not away:
         return records, []
     stays = [key not in away for key in records.keys]
+    places = list(compress(count(), stays))
     at_home = records._replace(
         keys=list(compress(records.keys, stays)),
         values=list(compress(records.values, stays)),
         offsets=list(compress(records.offsets, stays)),
+        timestamp=lambda index: records.timestamp(places[index]),
     )
-    columns = zip(records.offsets, records.keys, records.values, strict=True)
-    return at_home, [Stray(offset, away[key], key, value) for offset, key, value in columns if key in away]
+    columns = enumerate(zip(records.offsets, records.keys, records.values, strict=True))
+    return at_home, [
+        Stray(offset, away[key], key, value, records.timestamp(index))
+        for index, (offset, key, value) in columns
+        if key in away
+    ]

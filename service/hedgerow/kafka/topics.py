@@ -102,6 +102,7 @@ def inspect(admin: Admin, settings: Settings) -> Topics:
     limits = Limits(
         streams=settings.max_streams,
         state_bytes=settings.max_state_bytes,
+        tickets=settings.max_tickets,
         answer_bytes=min(Limits.answer_bytes, room[settings.decisions_topic]),
         snapshot_bytes=min(Limits.snapshot_bytes, room[settings.state_topic]),
     )

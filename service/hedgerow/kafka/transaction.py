@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from hedgerow.kafka.port import Column, Membership, Partition, Producer
-from hedgerow.kafka.state import POSITION_KEY, Position, Snapshots
+from hedgerow.kafka.state import POSITION_KEY, Position, StateRecords
 from hedgerow.settings import Settings
 
 
@@ -22,9 +22,9 @@ class Transaction:
             all_keys += keys
             all_values += values
 
-    def store(self, number: int, snapshots: Snapshots, position: Position) -> None:
+    def store(self, number: int, records: StateRecords, position: Position) -> None:
         settings = self.settings
-        self.write(settings.state_topic, [*snapshots, POSITION_KEY], [*snapshots.values(), position.encode()], number)
+        self.write(settings.state_topic, [*records, POSITION_KEY], [*records.values(), position.encode()], number)
         self.offsets[Partition(settings.losses_topic, number)] = position.losses_offset
         self.offsets[Partition(settings.strays_topic, number)] = position.strays_offset
 

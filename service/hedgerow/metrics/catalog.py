@@ -23,12 +23,14 @@ class Metric(Enum):
     STREAMS_OVER_BOUND = "gauge", (), "Streams, shown or not, whose live regret is above its bound."
     STREAMS_HIDDEN = "gauge", (), "Streams that have no series of their own."
     ACTIONS_HIDDEN = "gauge", (), "Actions of shown streams that have no series of their own."
+    TICKETS_OPEN = "gauge", (), "Tickets of this worker's streams that wait for a result, or for their draw."
     CONSUMER_LAG = "gauge", ("partition",), "Input offsets waiting beyond the last commit."
 
     MESSAGES = "counter", (), "Messages answered, with a decision or a rejection."
     REJECTED = "counter", ("reason",), "Messages answered with a rejection."
     FORWARDED = "counter", (), "Strays: messages passed on to their stream's home partition."
     SHADOW_FAILURES = "counter", (), "Times that a shadow failed on a stream and was switched off there."
+    TICKETS_EXPIRED = "counter", (), "Tickets that `wait` has ended: dropped, or settled at `default_loss`."
     DECISION_LATENCY_SECONDS = "histogram", (), "Time from a message's Kafka timestamp to its commit."
     COMMIT_SECONDS = "histogram", (), "Time to write and commit one transaction."
 

@@ -26,6 +26,7 @@ from hedgerow.settings import Settings
 class Holding(NamedTuple):
     streams: int
     over_bound: int
+    tickets: int
     lag: int
 
 
@@ -37,7 +38,9 @@ class Metrics:
         self._health = Health(max(STALL_SECONDS, 3 * settings.session_timeout))  # A commit waits three times.
         self._shown = ShownStreams(settings)
         self._partitions: dict[int, Holding] = {}
-        self._totals = Counter({Metric.MESSAGES: 0, Metric.FORWARDED: 0, Metric.SHADOW_FAILURES: 0})
+        self._totals = Counter(
+            dict.fromkeys((Metric.MESSAGES, Metric.FORWARDED, Metric.SHADOW_FAILURES, Metric.TICKETS_EXPIRED), 0)
+        )
         self._rejected = Counter(dict.fromkeys(Reason, 0))  # From 0, so that `rate` sees the first of each.
         self._latency = Histogram(Metric.DECISION_LATENCY_SECONDS)
         self._commit_time = Histogram(Metric.COMMIT_SECONDS)
@@ -77,10 +80,10 @@ class Metrics:
         """Streams' snapshots read from the state topic, a poll at a time; None is a deletion."""
         self._shown.update(snapshots)
 
-    def holding(self, partition: int, *, streams: int, over_bound: int, lag: int) -> None:
+    def holding(self, partition: int, holding: Holding) -> None:
         """A partition as committed: after its restore, after a commit, and when its lag changes."""
         with self._lock:
-            self._partitions[partition] = Holding(streams, over_bound, lag)
+            self._partitions[partition] = holding
 
     def committed(
         self,
@@ -90,6 +93,7 @@ class Metrics:
         rejected: Iterable[Reason],
         forwarded: int,
         shadow_failures: int,
+        expired: int,
         timestamps: Sequence[int],
         seconds: float,
     ) -> None:
@@ -104,6 +108,7 @@ class Metrics:
             self._totals[Metric.MESSAGES] += answered
             self._totals[Metric.FORWARDED] += forwarded
             self._totals[Metric.SHADOW_FAILURES] += shadow_failures
+            self._totals[Metric.TICKETS_EXPIRED] += expired
             self._rejected.update(rejected)
             self._latency.observe(waits, answered)
             self._commit_time.observe(np.array([seconds]), 1)
@@ -120,6 +125,7 @@ class Metrics:
             Metric.LOOP_AGE_SECONDS.sample(self._health.loop_age()),
             Metric.STREAMS.sample(held),
             Metric.STREAMS_OVER_BOUND.sample(sum(holding.over_bound for holding in partitions.values())),
+            Metric.TICKETS_OPEN.sample(sum(holding.tickets for holding in partitions.values())),
             *(Metric.CONSUMER_LAG.sample(holding.lag, number) for number, holding in partitions.items()),
             *shown.samples(held),
         ]

@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from hedgerow.sdk.compiled import Array
 from hedgerow.sdk.domains import BALL, BOX, SIMPLEX, Domain
+from hedgerow.sdk.durations import Duration
 
 Coordinate = Annotated[float, Field(ge=-1e50, le=1e50)]
 Point = Annotated[tuple[Coordinate, ...], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
@@ -78,6 +79,8 @@ class Learner(BaseModel):
     loss_range: tuple[float, float] | None = Field(None, description="Reject losses outside LOW/HIGH.")
     loss: Literal["squared", "absolute", "pinball"] = Field("squared", description="The loss of a forecast.")
     quantile: float = Field(0.5, gt=0, lt=1, description="The quantile that the pinball loss aims at.")
+    wait: Duration | None = Field(None, description="End tickets older than this, such as 90s, 10m, 12h or 7d.")
+    default_loss: float | None = Field(None, ge=-1e100, le=1e100, description="The loss of a draw whose wait ends.")
     sample: bool = Field(False, description="Add a sampled `choice` to each decision.")
     seed: int = Field(0, description="The seed of `choice`.")
 
@@ -154,6 +157,11 @@ class Learner(BaseModel):
         require(self.low <= self.high, "low is above high, so no decision is feasible")
         require(self.loss == "pinball" or not self.given("quantile"), "quantile needs loss=pinball")
         require(not self.loss_range or self.loss_range[0] < self.loss_range[1], "loss_range must be LOW/HIGH")
+        if self.default_loss is not None:
+            least, most = self.loss_range or (-math.inf, math.inf)
+            require(self.wait, "default_loss needs wait")
+            require("bandit" in self.feedback, "default_loss needs a learner that takes bandit feedback")
+            require(least <= self.default_loss <= most, "default_loss is outside loss_range")
         if self.prior is not None and self.domain == "simplex":
             least, most = min(self.prior), max(self.prior)
             require(least >= 0 < most, "prior needs weights that are not negative or all 0")

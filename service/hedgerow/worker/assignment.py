@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from hedgerow.engine.learners.selection import Learners
 from hedgerow.kafka.port import Producer, Records
 from hedgerow.kafka.topics import inspect
+from hedgerow.metrics.collector import Holding
 from hedgerow.worker.batch import Batch
 from hedgerow.worker.restore import restore
 from hedgerow.worker.session import IDLE_SECONDS, Session
@@ -81,7 +82,7 @@ class Assignment:
     def _report(self, tasks: Iterable[Task]) -> None:
         for task in tasks:
             lag = sum(max(0, self._session.member.end(at) - offset) for at, offset in task.offsets.items())
-            engine = task.engine
+            store = task.engine.store
             self._session.metrics.holding(
-                task.number, streams=engine.store.open_count, over_bound=len(engine.store.over_bound), lag=lag
+                task.number, Holding(store.open_count, len(store.over_bound), len(store.tickets.by_key), lag)
             )

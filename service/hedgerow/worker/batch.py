@@ -11,7 +11,7 @@ import msgspec
 from hedgerow.engine.engine import Answers
 from hedgerow.engine.messages import Rejection
 from hedgerow.kafka.port import Membership, Producer
-from hedgerow.kafka.state import Position, Snapshots
+from hedgerow.kafka.state import Position, StateRecords
 from hedgerow.kafka.transaction import Transaction
 from hedgerow.metrics import Metrics
 from hedgerow.settings import Settings
@@ -53,9 +53,9 @@ class Batch:
     def forward(self, home: int, key: bytes, envelope: bytes) -> None:
         self._strays[home].append((key, envelope))
 
-    def store(self, number: int, snapshots: Snapshots, position: Position) -> None:
+    def store(self, number: int, snapshots: StateRecords, tickets: StateRecords, position: Position) -> None:
         self._snapshots |= snapshots
-        self._transaction.store(number, snapshots, position)
+        self._transaction.store(number, snapshots | tickets, position)
 
     def commit(self, producer: Producer, membership: Membership, metrics: Metrics) -> None:
         """Metrics and logs hear of it only afterwards, so they show nothing that did not happen."""
@@ -70,6 +70,7 @@ class Batch:
             rejected=[rejection.reason for rejection in self._rejections],
             forwarded=sum(map(len, self._strays.values())),
             shadow_failures=self.shadow_failures,
+            expired=self.expired,
             timestamps=self.timestamps,
             seconds=time.monotonic() - started,
         )
@@ -83,10 +84,10 @@ class Batch:
 
     def _clear(self) -> None:
         self.timestamps: list[int] = []
-        self.shadow_failures = 0
+        self.shadow_failures = self.expired = 0
         self._transaction = Transaction(self._settings)
         self._strays: dict[int, list[tuple[bytes, bytes]]] = defaultdict(list)
-        self._snapshots: Snapshots = {}
+        self._snapshots: StateRecords = {}
         self._rejections: list[Rejection] = []
         self._answered = 0
         self._bytes = 0

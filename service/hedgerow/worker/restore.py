@@ -7,10 +7,11 @@ from msgspec.structs import replace
 
 from hedgerow.engine.engine import Engine
 from hedgerow.engine.learners.selection import Learners
+from hedgerow.engine.messages import TICKET_MARK
 from hedgerow.errors import StateError
 from hedgerow.kafka.homes import home
 from hedgerow.kafka.port import Outage, Partition
-from hedgerow.kafka.state import Position, read_state
+from hedgerow.kafka.state import Position, apply, read_state, stream_of
 from hedgerow.kafka.topics import Refusal, Topics
 from hedgerow.text import inert
 from hedgerow.worker.session import Session
@@ -19,6 +20,7 @@ from hedgerow.worker.task import Task
 log = logging.getLogger(__name__)
 
 TRANSFER = "stop every worker, then run `hedgerow streams export > FILE` and `hedgerow streams import FILE`"
+REPAIR = "upgrade Hedgerow, or use `hedgerow streams import` or `hedgerow streams delete`"
 
 
 def restore(session: Session, topics: Topics, learners: Learners) -> dict[int, Task]:
@@ -64,11 +66,13 @@ def _load(session: Session, engines: dict[int, Engine], count: int) -> dict[int,
     # Only a stream's last snapshot counts, so a later one takes back whatever was noted of it.
     unreadable: dict[bytes, StateError] = {}
     takeovers: dict[bytes, tuple[str, str]] = {}
+    tickets: dict[int, dict[bytes, bytes]] = {number: {} for number in engines}
     for polled in read_state(session.admin, session.settings, engines, positions):
         for number, found in polled.items():
-            engine = engines[number]
             # Until compaction, a partition keeps the past of streams that an import moved away.
-            snapshots = {key: value for key, value in found.items() if count == 1 or home(key, count) == number}
+            own = {key: value for key, value in found.items() if count == 1 or home(stream_of(key), count) == number}
+            engine, snapshots = engines[number], {key: own.pop(key) for key in list(own) if TICKET_MARK not in key}
+            apply(own, tickets[number])
             for key, snapshot in snapshots.items():
                 unreadable.pop(key, None)
                 takeovers.pop(key, None)
@@ -81,9 +85,14 @@ def _load(session: Session, engines: dict[int, Engine], count: int) -> dict[int,
         session.poll(0, 1)
     for problem in unreadable.values():
         raise StateError(
-            f"{inert(problem)} (unreadable snapshots in {session.settings.state_topic}: {len(unreadable)}): "
-            "upgrade Hedgerow, or use `hedgerow streams import` or `hedgerow streams delete`"
+            f"{inert(problem)} (unreadable snapshots in {session.settings.state_topic}: {len(unreadable)}): {REPAIR}"
         )
+    for number, engine in engines.items():
+        try:
+            engine.restore_tickets(tickets[number])
+        except StateError as error:
+            raise StateError(f"{inert(error)}: {REPAIR}") from None
+        session.poll(0, 1)
     for (old, new), streams in Counter(takeovers.values()).items():
         log.info("The learner %s takes over from %s, streams: %d", inert(new), inert(old), streams)
     return positions

@@ -13,6 +13,9 @@ from hedgerow.kafka.topics import Topics
 from hedgerow.settings import Settings
 from hedgerow.worker.batch import Batch
 
+SAMPLE = 16
+"""Latency is measured on one record in so many."""
+
 
 class Task:
     def __init__(
@@ -25,28 +28,30 @@ class Task:
         self._strays = Partition(settings.strays_topic, number)
         self.offsets = {self._losses: position.losses_offset, self._strays: position.strays_offset}
         self.saved = saved
-        self._shadow_failures = 0
+        self._shadow_failures = self._expired = 0
 
     def answer(self, records: Records, batch: Batch) -> Iterator[None]:
         """Add the answers to `batch`. Large ones come in steps, after each of which it may be committed."""
         at_home, strays = split(records, self._topics.losses.partitions)
         waiting = deque(strays)
-        values = at_home.values
+        values, timestamp = at_home.values, at_home.timestamp
         if records.partition == self._strays:
-            values = [envelope.value if envelope else None for envelope in map(unseal, values)]
+            envelopes = list(map(unseal, values))
+            values = [envelope.value if envelope else None for envelope in envelopes]
+            timestamp = [envelope.timestamp if envelope else -1 for envelope in envelopes].__getitem__
 
         def source(index: int) -> Source:
             return self._source(records.partition, at_home.offsets[index], at_home.values[index])
 
         answered = 0
-        for answers in self.engine.process(at_home.keys, values, source):
+        for answers in self.engine.process(at_home.keys, values, source, timestamp):
             batch.add(answers)
             answered += len(answers.values)
             if answered < len(values):
                 self._forward(records.partition, waiting, at_home.offsets[answered], batch)
                 yield
         self._forward(records.partition, waiting, records.offsets[-1] + 1, batch)
-        batch.timestamps += records.timestamps
+        batch.timestamps += map(records.timestamp, range(0, len(records.keys), SAMPLE))
         yield
 
     def advance(self, partition: Partition, offset: int) -> None:
@@ -56,17 +61,19 @@ class Task:
 
     def save(self, batch: Batch) -> None:
         position = self._topics.position(self.offsets[self._losses], self.offsets[self._strays])
-        batch.store(self.number, self.engine.checkpoint(), position)
+        batch.store(self.number, self.engine.checkpoint(), self.engine.checkpoint_tickets(), position)
         batch.shadow_failures += self.engine.shadow_failures - self._shadow_failures
-        self._shadow_failures = self.engine.shadow_failures
+        batch.expired += self.engine.store.tickets.expired - self._expired
+        self._shadow_failures, self._expired = self.engine.shadow_failures, self.engine.store.tickets.expired
         self.saved = True
 
     def _forward(self, partition: Partition, waiting: deque[Stray], until: int, batch: Batch) -> None:
         """Send the strays before offset `until` home, and advance to it."""
         while waiting and waiting[0].offset < until:
-            offset, home, key, value = waiting.popleft()
+            offset, home, key, value, timestamp = waiting.popleft()
             # A stray strays again only if the partition count changed while it was on its way.
-            sealed = value or b"" if partition == self._strays else seal(Envelope(self.number, offset, value))
+            envelope = Envelope(self.number, offset, value, timestamp)
+            sealed = value or b"" if partition == self._strays else seal(envelope)
             if len(sealed) <= self._topics.stray_bytes:
                 batch.forward(home, key, sealed)
             else:

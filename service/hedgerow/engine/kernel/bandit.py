@@ -5,49 +5,48 @@ import math
 from hedgerow.engine.kernel.losses import score_losses
 from hedgerow.engine.kernel.memory import Ledger
 from hedgerow.engine.kernel.rules import OK, OUT_OF_RANGE, Rules
-from hedgerow.engine.kernel.scoring import Score, Workspace, fill, unscored
+from hedgerow.engine.kernel.scoring import Score, Workspace, fill, standing, unscored
 from hedgerow.sdk import Array, compiled
 from hedgerow.sdk.compiled import compiled_apart
 from hedgerow.sdk.vectors import copy, dot
 
 
 @compiled_apart
-def score_draw(rules: Rules, ledger: Ledger, numbers: Array, work: Workspace) -> Score:
-    """Its numbers are the action's column, its loss and its probability."""
+def score_draw(rules: Rules, ledger: Ledger, numbers: Array, share: float, work: Workspace) -> Score:
+    """Its numbers are the action's column, its loss and its probability. `share` is what this learner gave it."""
     action, seen, probability = int(numbers[0]), numbers[1], numbers[2]
     if not rules.least_loss <= seen <= rules.most_loss:
         return unscored(OUT_OF_RANGE)
 
     # The estimate is unbiased, and the mean loss as its baseline makes it blind to offsets.
     baseline = ledger.total_loss / ledger.rounds if ledger.rounds else seen
-    estimate, excess, awake = work.estimate, ledger.excess_loss, ledger.awake
+    estimate, excess, awake = work.estimate, work.excess, ledger.awake
     for i in range(len(estimate)):
         estimate[i] = (seen - baseline) / probability if i == action else 0.0
-    expected = dot(ledger.decision, estimate)
+    expected = share * ((seen - baseline) / probability)
     # A shadow did not make the choice, so what it would have paid is an estimate too.
     paid = seen - baseline if rules.live else expected
     for i in range(len(estimate)):
-        excess[i] += (estimate[i] - paid) * awake[i]
-    ledger.lookahead -= expected
+        excess[i] = (estimate[i] - paid) * awake[i]
     price = _reveal(rules, ledger, action, seen, work)
-    return Score(OK, seen if rules.live else baseline + paid, price, math.nan, action, probability)
+    return Score(OK, seen if rules.live else baseline + paid, price, expected, 0.0, math.nan, 0.0, action, probability)
 
 
 @compiled_apart
 def score_simulated(rules: Rules, ledger: Ledger, numbers: Array, work: Workspace) -> Score:
     """Its numbers are all the losses, which the ledger counts, and a number in [0, 1) that draws the one to reveal."""
     losses, chance = numbers[:-1], numbers[-1]
-    score = score_losses(rules, ledger, losses, work)
+    score = score_losses(rules, standing(ledger), losses, work)
     if score.fault:
         return score
     copy(work.loss, work.estimate)
-    fill(ledger, losses, work)
+    fill(standing(ledger), losses, work)
     weights, action = work.scratch, -1
     for i in range(len(weights)):
         if weights[i] > 0 and chance >= 0:
             action, chance = i, chance - weights[i]
     price = _reveal(rules, ledger, action, losses[action], work)
-    return Score(OK, score.paid, price, math.nan, action, weights[action])
+    return Score(OK, score.paid, price, score.counted, score.size, math.nan, 0.0, action, weights[action])
 
 
 @compiled

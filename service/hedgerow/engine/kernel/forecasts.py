@@ -2,9 +2,8 @@
 
 import math
 
-from hedgerow.engine.kernel.memory import Ledger
 from hedgerow.engine.kernel.rules import ABSOLUTE, NOBODY_PRESENT, OK, OUT_OF_RANGE, SQUARED, Rules
-from hedgerow.engine.kernel.scoring import Score, Workspace, fill, unscored
+from hedgerow.engine.kernel.scoring import Issued, Score, Workspace, fill, unscored
 from hedgerow.sdk import Array, compiled
 from hedgerow.sdk.compiled import compiled_apart
 from hedgerow.sdk.vectors import dot, extent
@@ -25,25 +24,22 @@ def _slope(rules: Rules, error: float) -> float:
 
 
 @compiled_apart
-def score_forecasts(rules: Rules, ledger: Ledger, numbers: Array, work: Workspace) -> Score:
-    forecast, outcome = fill(ledger, numbers[:-1], work), numbers[-1]
+def score_forecasts(rules: Rules, issued: Issued, numbers: Array, work: Workspace) -> Score:
+    forecast, outcome = fill(issued, numbers[:-1], work), numbers[-1]
     if math.isnan(forecast):
         return unscored(NOBODY_PRESENT)
 
-    sent, errors, own_loss, loss, excess = work.sent, work.errors, work.own_loss, work.loss, ledger.excess_loss
+    sent, errors, own_loss, loss, excess = work.sent, work.errors, work.own_loss, work.loss, work.excess
     for i in range(len(loss)):
         errors[i] = sent[i] - outcome
         own_loss[i] = forecast_loss(rules, errors[i])
     lowest, highest = extent(errors)
-    error = min(max(dot(ledger.decision, errors), lowest), highest)
+    error = min(max(dot(issued.decision, errors), lowest), highest)
     paid, slope = forecast_loss(rules, error), _slope(rules, error)
     for i in range(len(loss)):
         loss[i] = slope * (errors[i] - (lowest if slope > 0 else highest))
-        excess[i] += own_loss[i] - paid
+        excess[i] = own_loss[i] - paid
     least, most = extent(own_loss)
     if rules.has_range and (least < rules.least_loss or most > rules.most_loss):
         return unscored(OUT_OF_RANGE)
-    ledger.scale += most
-    ledger.squared_error += error * error
-    ledger.lookahead -= paid
-    return Score(OK, paid, dot(ledger.decision, loss), forecast, -1, 1.0)
+    return Score(OK, paid, dot(issued.decision, loss), paid, most, forecast, error, -1, 1.0)

@@ -2,25 +2,24 @@
 
 import math
 
-from hedgerow.engine.kernel.memory import Ledger
 from hedgerow.engine.kernel.rules import NOBODY_PRESENT, NOT_A_SIMPLEX, OK, OUT_OF_RANGE, Rules
-from hedgerow.engine.kernel.scoring import Score, Workspace, fill, unscored
+from hedgerow.engine.kernel.scoring import Issued, Score, Workspace, fill, unscored
 from hedgerow.sdk import Array, compiled
 from hedgerow.sdk.domains import SIMPLEX
 from hedgerow.sdk.vectors import copy, dot, extent
 
 
 @compiled
-def score_losses(rules: Rules, ledger: Ledger, losses: Array, work: Workspace) -> Score:
+def score_losses(rules: Rules, issued: Issued, losses: Array, work: Workspace) -> Score:
     low, high = extent(losses)
-    simplex, sent, loss, excess = rules.domain == SIMPLEX, work.sent, work.loss, ledger.excess_loss
-    if ledger.asleep or not (rules.least_loss <= low and high <= rules.most_loss):
+    simplex, sent, loss, excess = rules.domain == SIMPLEX, work.sent, work.loss, work.excess
+    if issued.asleep or not (rules.least_loss <= low and high <= rules.most_loss):
         for value in losses:
             if value < rules.least_loss or value > rules.most_loss:
                 return unscored(OUT_OF_RANGE)
         if not simplex:
             return unscored(NOT_A_SIMPLEX)
-        if math.isnan(fill(ledger, losses, work)):
+        if math.isnan(fill(issued, losses, work)):
             return unscored(NOBODY_PRESENT)
         low, high = extent(sent)
     else:
@@ -29,10 +28,8 @@ def score_losses(rules: Rules, ledger: Ledger, losses: Array, work: Workspace) -
     shift = low if simplex else 0.0
     for i in range(len(loss)):
         loss[i] = sent[i] - shift
-    price = dot(ledger.decision, loss)
+    price = dot(issued.decision, loss)
     level = price if simplex else 0.0
     for i in range(len(loss)):
-        excess[i] += loss[i] - level
-    ledger.scale += high - low if simplex else abs(price)
-    ledger.lookahead -= price
-    return Score(OK, shift + price, price, math.nan, -1, 1.0)
+        excess[i] = loss[i] - level
+    return Score(OK, shift + price, price, price, high - low if simplex else abs(price), math.nan, 0.0, -1, 1.0)

@@ -1,4 +1,7 @@
-"""A stream in memory is one array: its `Head`, then a `Row` for its live learner and for each shadow."""
+"""A stream in memory is one array: its `Head`, then a `Row` for its live learner and for each shadow.
+
+Each `Ticket` is an array of its own.
+"""
 
 import math
 from dataclasses import dataclass, field
@@ -14,6 +17,23 @@ SEQ_BASE = 2**32
 
 
 @dataclass
+class Pending:
+    """A stream's open tickets."""
+
+    oldest: float = 0.0
+    newest: float = 0.0
+    """These two are addresses, and the rest is stored."""
+    count: float = 0.0
+    serial: float = 0.0
+    """The newest ticket's."""
+    expired: float = 0.0
+    last_time: float = math.nan
+    """That of the last message."""
+    clock: float = math.nan
+    """The latest time that two messages in a row have borne out."""
+
+
+@dataclass
 class Head:
     size: float = 0.0
     rows: float = 0.0
@@ -23,6 +43,7 @@ class Head:
     """The last `seq` in base SEQ_BASE, since a double cannot hold it whole."""
     relisted: float = 0.0
     """Whether `order` has changed since the last decision."""
+    pending: Pending = field(default_factory=Pending)
     order: Array = field(default_factory=lambda: np.zeros(0))
     """The columns of the awake actions, as they were listed."""
 
@@ -77,6 +98,45 @@ class Row:
 
 
 @dataclass
+class Ticket:
+    sent: Array
+    """The numbers of its round, as far as they are known: forecasts or a draw."""
+    issued: Array
+    """For each issuer, its decision and then what its members issued."""
+    layout: float = 0.0
+    older: float = 0.0
+    newer: float = 0.0
+    """These three are addresses. All that follows them is stored, the arrays' values too."""
+    status: float = 0.0
+    serial: float = 0.0
+    time: float = math.nan
+    round: float = 0.0
+    """How many had been played when it was issued."""
+
+
+@dataclass
+class Layout:
+    """What the tickets of the same actions and learners share."""
+
+    width: float
+    """Of a decision. A draw keeps only its own action's probability."""
+    bytes: float
+    issuers: Array
+    """A row for the live learner, and one for each shadow."""
+
+
+@dataclass
+class Quota:
+    """The limits on an engine's tickets."""
+
+    tickets: float
+    """Of each stream."""
+    bytes: float
+    used: float = 0.0
+    expired: float = 0.0
+
+
+@dataclass
 class _AnyState:
     """Only a learner's own step knows its fields."""
 
@@ -87,4 +147,7 @@ def row_schema(state: Any) -> Schema:
 
 HEAD = Schema(Head())
 ROW = row_schema(_AnyState())
-head_at, row_at = viewer(HEAD), viewer(ROW)
+TICKET = Schema(Ticket(np.zeros(0), np.zeros(0)))
+LAYOUT = Schema(Layout(0.0, 0.0, np.zeros((0, 0))))
+QUOTA = Schema(Quota(0.0, 0.0))
+head_at, row_at, ticket_at, layout_at, quota_at = map(viewer, (HEAD, ROW, TICKET, LAYOUT, QUOTA))

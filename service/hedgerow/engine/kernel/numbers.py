@@ -1,6 +1,7 @@
 """Reading the numbers that commands have packed.
 
 They are MessagePack, since msgspec writes a list of floats and Nones several times quicker than `struct` or NumPy.
+A boolean says that the next float is a ticket's address: False if it is issued, and True for its result.
 """
 
 import math
@@ -8,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from hedgerow.engine.kernel.pending import ISSUED, RESULT
 from hedgerow.sdk import Array
 from hedgerow.sdk.compiled import compiled_apart
 
-_NIL, _FLOAT, _ARRAY16, _ARRAY32 = 0xC0, 0xCB, 0xDC, 0xDD
+_NIL, _FALSE, _TRUE, _FLOAT, _ARRAY16, _ARRAY32 = 0xC0, 0xC2, 0xC3, 0xCB, 0xDC, 0xDD
 
 
 @compiled_apart
@@ -30,8 +32,12 @@ def unpack(headers: Any, packed: Any) -> Array:
                 for place in range(1, 9):
                     bits = bits << 8 | packed[np.uint64(at + place)]
                 numbers[count], count, at = np.int64(bits).view(np.float64), count + 1, at + 9
+                if header.brings and not header.ticket:
+                    header.ticket, count = int(numbers[count - 1]), count - 1
             elif tag == _NIL:
                 numbers[count], count, at = math.nan, count + 1, at + 1
+            elif tag in (_FALSE, _TRUE):
+                header.brings, at = RESULT if tag == _TRUE else ISSUED, at + 1
             else:
                 at += 3 if tag == _ARRAY16 else 5 if tag == _ARRAY32 else 1
         header.size = count - first

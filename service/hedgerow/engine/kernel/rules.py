@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import count
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from hedgerow.sdk.structs import Schema
 from hedgerow.sdk.views import viewer
 
 OK, DUPLICATE, WRONG_KIND, NOBODY_PRESENT, OUT_OF_RANGE, NOT_A_SIMPLEX, NO_ROOM, RAISED, INFEASIBLE = range(9)
+ALREADY_OPEN, NOT_OPEN, TOO_MANY_TICKETS, TOO_MUCH_STATE, NO_TIME, BAD_TIME = range(9, 15)
 SQUARED, ABSOLUTE, PINBALL = range(3)
 # How a step is called: as Python, or compiled, for a `State` or for a struct of its own.
 PYTHON, STATE, STRUCT = range(3)
@@ -33,6 +36,13 @@ class Rules:
     """A bit for each kind of feedback that it takes."""
     proves_bound: float = 0
     live: float = 0
+    spec: float = 0
+    identity: float = 0
+    """The numbers by which it finds its own part of a ticket."""
+    wait: float = 0
+    """In seconds, or 0 for no end."""
+    default_loss: Array = field(default_factory=lambda: np.zeros(0))
+    """One number, or none."""
     log_weights: float = 0
     """The cell of that field in a row, or 0 if it has none."""
     log_weights_row: float = 0
@@ -46,6 +56,15 @@ class Rules:
 
 RULES = Schema(Rules())
 rules_at = viewer(RULES)
+
+
+_numbers = count(1)
+
+
+@cache
+def number_of(*names: object) -> int:
+    """Stands for the names in compiled code, in this process."""
+    return next(_numbers)
 
 
 def rules_of(learner: Learner, live: bool) -> Rules:
@@ -62,6 +81,8 @@ def rules_of(learner: Learner, live: bool) -> Rules:
         kinds=sum(1 << bit for bit, kind in enumerate(KINDS) if kind in kinds),
         proves_bound=learner.proves_bound and not learner.max_move,
         live=live,
+        wait=learner.wait.total_seconds() if learner.wait else 0,
+        default_loss=np.array([] if learner.default_loss is None else [learner.default_loss]),
     )
 
 

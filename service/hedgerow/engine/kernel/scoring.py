@@ -1,4 +1,4 @@
-"""What the kinds of feedback share: the vectors that scoring a round fills in, and what it returns."""
+"""What the kinds of feedback share. Scoring a round fills in a workspace and gives a `Score`; the loop charges it."""
 
 import math
 from typing import NamedTuple
@@ -10,6 +10,14 @@ from hedgerow.sdk.compiled import compiled_apart
 from hedgerow.sdk.views import CELL, cells_at
 
 
+class Issued(NamedTuple):
+    """A decision to score: the standing one, or a ticket's."""
+
+    decision: Array
+    awake: Array
+    asleep: float
+
+
 class Workspace(NamedTuple):
     """Vectors with a column an action. The first four become the learner's `Feedback`."""
 
@@ -17,6 +25,8 @@ class Workspace(NamedTuple):
     own_loss: Array
     errors: Array
     sent: Array
+    excess: Array
+    """What the round adds to the ledger's `excess_loss`."""
     estimate: Array
     """Under bandit feedback, the losses that the ledger counts."""
     listed: Array
@@ -27,17 +37,32 @@ class Workspace(NamedTuple):
     """Room for `Feedback.members`."""
 
 
-WORKSPACE_VECTORS = len(Workspace._fields) - 1
+_VECTORS = len(Workspace._fields) - 1
 
 
 class Score(NamedTuple):
     fault: int
     paid: float
     price: float
-    """What the decision paid of the linear loss."""
+    """What the standing decision paid of the learner's linear loss."""
+    counted: float
+    """What was paid, on the scale on which the next decision is priced for lookahead regret."""
+    size: float
+    """Of the losses, against which rounding is judged."""
     forecast: float
+    error: float
     action: int
     probability: float
+
+
+@compiled
+def standing(ledger: Ledger) -> Issued:
+    return Issued(ledger.decision, ledger.awake, ledger.asleep)
+
+
+@compiled
+def workspace_size(n: int) -> int:
+    return _VECTORS * n + MAX_MEMBERS
 
 
 @compiled
@@ -45,25 +70,26 @@ def workspace_in(space: Array, n: int, forecasts: bool, relisted: bool) -> Works
     def part(index: int, size: int) -> Array:
         return cells_at(space.ctypes.data + CELL * index * n, size)  # type: ignore[no-any-return]
 
-    errors, listed = part(2, n * forecasts), part(5, n * relisted)
-    members = part(WORKSPACE_VECTORS, MAX_MEMBERS)
-    return Workspace(part(0, n), part(1, n), errors, part(3, n), part(4, n), listed, part(6, n), part(7, n), members)
+    errors, listed, members = part(2, n * forecasts), part(6, n * relisted), part(_VECTORS, MAX_MEMBERS)
+    return Workspace(
+        part(0, n), part(1, n), errors, part(3, n), part(4, n), part(5, n), listed, part(7, n), part(8, n), members
+    )
 
 
 @compiled
 def unscored(fault: int) -> Score:
-    return Score(fault, math.nan, math.nan, math.nan, -1, 1.0)
+    return Score(fault, math.nan, math.nan, math.nan, math.nan, math.nan, math.nan, -1, 1.0)
 
 
 @compiled_apart
-def fill(ledger: Ledger, values: Array, work: Workspace) -> float:
+def fill(issued: Issued, values: Array, work: Workspace) -> float:
     """Put the values in `work.sent`, with their mean under the decision for absent and sleeping actions.
 
     Returns that mean, or NaN if no action is present. Its weights are left in `work.scratch`.
     """
-    awake, weights, filled = ledger.awake, work.scratch, work.sent
+    awake, weights, filled = issued.awake, work.scratch, work.sent
     # If those present hold no probability they count equally; if none was awake, those about to wake stand in.
-    for source in (ledger.decision, awake, work.listed):
+    for source in (issued.decision, awake, work.listed):
         low, mass, above = math.inf, 0.0, 0.0
         for i in range(len(source)):
             weights[i] = 0.0 if math.isnan(values[i]) else source[i]

@@ -9,9 +9,12 @@ from numba import objmode, types
 
 from hedgerow.engine.kernel.memory import Row
 from hedgerow.engine.kernel.rules import PYTHON, STRUCT, Rules
+from hedgerow.engine.kernel.scoring import Workspace
+from hedgerow.engine.messages import FORECASTS, LOSSES
 from hedgerow.sdk import Array, Feedback, State, compiled
 from hedgerow.sdk.compiled import compiled_apart
 from hedgerow.sdk.structs import Schema
+from hedgerow.sdk.vectors import dot
 from hedgerow.sdk.views import CELL, VECTOR, StructType, address_of, call_at, cells_at, viewer
 
 _STATE = types.NamedTuple((types.float64[:, ::1], VECTOR), State)
@@ -55,6 +58,22 @@ def members_of(rules: Rules, row: Row) -> Array:
     field = address_of(row) + CELL * int(rules.members)
     distance, count, n = cells_at(field, 3)
     return cells_at(field + CELL * int(distance), int(count * n))  # type: ignore[no-any-return]
+
+
+@compiled
+def member_count(rules: Rules, row: Row, kind: int) -> int:
+    """Of those that are judged on this kind of feedback."""
+    judged = rules.members and kind in (LOSSES, FORECASTS)
+    return len(members_of(rules, row)) // len(row.ledger.decision) if judged else 0
+
+
+@compiled
+def judge_members(rules: Rules, row: Row, kind: int, work: Workspace) -> int:
+    """Put what they pay as they stand in `work.members`, and return their count."""
+    points, n, count = members_of(rules, row), len(work.loss), member_count(rules, row, kind)
+    for k in range(count):
+        work.members[k] = dot(points[k * n : (k + 1) * n], work.loss if kind == LOSSES else work.errors)
+    return count
 
 
 @compiled_apart

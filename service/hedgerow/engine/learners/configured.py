@@ -23,7 +23,7 @@ from hedgerow.sdk import Array, Feedback, Learner, State
 from hedgerow.sdk.structs import Schema, read
 
 # These change what is published or accepted, not what is learned.
-_PRESENTATION = {"max_move", "sample", "seed", "loss_range"}
+_PRESENTATION = {"max_move", "sample", "seed", "loss_range", "wait", "default_loss"}
 
 
 class Configured:
@@ -45,6 +45,9 @@ class Configured:
         """Kept here for the module that saves its rows."""
         self._address = 0
         self._errors: list[str] = []
+
+    def takes(self, kind: int) -> bool:
+        return not kind or KINDS[kind] in self.learner.feedback
 
     def row(self, ledger: Ledger, state: Any) -> Array:
         """The row that the loop plays on."""
@@ -68,6 +71,11 @@ class Configured:
             self._prepare(schema, state)
         return state
 
+    def members_in(self, row: Array) -> int:
+        """How many members it has there."""
+        name = self.learner.members
+        return self.schema.places(row[ROW.head :])[name][1][0] if name else 0
+
     def conforming(self, state: Any, like: Any) -> Any:
         """A copy of a state that the plugin has made or changed. Raises unless it has the shapes of `like`."""
         state = _copied(self.schema, state)
@@ -86,7 +94,7 @@ class Configured:
     def explain(self, fault: int, kind: int) -> Rejected:
         """The rejection for a fault of the loop."""
         learner = self.learner
-        if fault == rules.WRONG_KIND and KINDS[kind] not in learner.feedback:
+        if fault == rules.WRONG_KIND and not self.takes(kind):
             others = ", ".join(discover().taking(KINDS[kind]))
             return Rejected(Reason.FEEDBACK, f"{self.spec} cannot take {KINDS[kind]} feedback; these can: {others}")
         if fault == rules.NOBODY_PRESENT:
@@ -112,6 +120,7 @@ class Configured:
             if schema.axes.get(name) != 1 + isinstance(logs, int):
                 raise UsageError(f"learner {self.spec!r}: log_weights must name a vector of its state, not {logs!r}")
             ours.log_weights = ROW.head + schema.cell[name]
+        ours.spec, ours.identity = rules.number_of(self.spec), rules.number_of(self.identity, self.learner.version)
         if self.learner.members:
             ours.members = ROW.head + schema.cell[self.learner.members]
         if is_jitted(step):

@@ -32,4 +32,4 @@ def converted(body: memoryview, floats: tuple[str, ...], vectors: tuple[str, ...
             state,
         )
         rows.append([spec, identity, version, f"vectors:{count}:{n} scalars:{len(state) - count * n}", b"".join(parts)])
-    return [seq, kind, n, names, order, rows]
+    return [seq, kind, n, names, order, rows, None]

@@ -10,13 +10,26 @@ from hedgerow.engine.kernel.loop import copy_runs, tally_row
 from hedgerow.engine.kernel.memory import ROW, Ledger
 from hedgerow.engine.learners.configured import Configured
 from hedgerow.engine.learners.selection import Learners
-from hedgerow.engine.limits import Limits
 from hedgerow.engine.rejected import Rejected
 from hedgerow.engine.state import rows
 from hedgerow.engine.state.actions import Actions
 from hedgerow.engine.state.entry import Entry, entry_of
-from hedgerow.engine.state.snapshot import Snapshot, StoredRow, fields_of, load, places_of, size_of, state_error
+from hedgerow.engine.state.snapshot import (
+    Snapshot,
+    StoredPending,
+    StoredRow,
+    fields_of,
+    load,
+    places_of,
+    size_of,
+    state_error,
+)
+from hedgerow.engine.state.tickets import Tickets
+from hedgerow.errors import UsageError
 from hedgerow.sdk import Array
+
+_ADDRESSES = 2
+"""A stream's `Pending` starts with so many, which are not stored."""
 
 
 class _Transfer:
@@ -57,22 +70,33 @@ def snapshot_of(stream: Entry) -> Snapshot:
     for each, row in stream.rows().items():
         transfer = _transfer(each, actions.size, None, row)
         stored.append(StoredRow(each.spec, each.identity, each.learner.version, transfer.fields, transfer.save(row)))
-    return Snapshot(stream.seq, stream.kind, actions.size, actions.names, actions.order, stored)
+    count, serial, expired, last_time, clock = stream.pending[_ADDRESSES:].tolist()
+    used = serial or not math.isnan(last_time)
+    pending = StoredPending(int(count), int(serial), int(expired), last_time, clock) if used else None
+    return Snapshot(stream.seq, stream.kind, actions.size, actions.names, actions.order, stored, pending)
 
 
-def resumed(key: bytes, data: bytes, learners: Learners, limits: Limits) -> tuple[Entry, tuple[str, str] | None]:
+def resumed(
+    key: bytes, data: bytes, learners: Learners, tickets: Tickets, room: int
+) -> tuple[Entry, tuple[str, str] | None]:
     """The stream that goes on from a snapshot, with the old and the new learner if it changes hands."""
     stored = load(key, data)
-    live, actions, new, own = learners.live_for(key.decode()), stored.actions, {}, True
+    actions, new, own = stored.actions, {}, True
     if stored.rows:
+        try:
+            live = learners.live_for(key.decode(), stored.rows[0].spec)
+        except UsageError as error:
+            raise state_error(key, f"cannot keep its learner ({error}): install that, or give --learner") from None
         try:
             new[live], own = _resumed(key, live, stored.rows, actions)
         except Rejected as error:
             raise state_error(key, f"cannot be taken over by {live.spec}: {error}") from None
-        for shadow in learners.shadows:
+        for shadow in (each for each in learners.shadows if each.takes(stored.kind)):
             with suppress(Rejected):
                 new[shadow], _ = _resumed(key, shadow, stored.rows, actions)
-    stream = entry_of(key, actions, stored.kind, stored.seq, new, limits.snapshot_bytes)
+    stream = entry_of(key, actions, stored.kind, stored.seq, new, tickets, room)
+    if stored.pending:
+        stream.pending[_ADDRESSES:] = stored.pending
     return stream, None if own else (stored.rows[0].spec, live.spec)
 
 

@@ -6,7 +6,7 @@ Values are stored by name, so the format owes nothing to how they lie in memory.
 import math
 import zlib
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -30,6 +30,10 @@ FLOATS = (
 VECTORS = ("decision", "own_decision", "excess_loss", "decision_sum")
 _FINITE = FLOATS.index("scale")
 
+UNPACKABLE = (ValueError, TypeError, IndexError, OverflowError, RecursionError, msgspec.MsgspecError)
+Count = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
+Order = tuple[Annotated[int, msgspec.Meta(ge=0)], ...] | None
+
 
 class StoredRow(msgspec.Struct, array_like=True, gc=False):
     spec: str
@@ -47,14 +51,25 @@ class StoredRow(msgspec.Struct, array_like=True, gc=False):
         return {name.removeprefix(f"{part}."): value for name, value in values if name.startswith(part)}
 
 
+class StoredPending(NamedTuple):
+    """What a stream counts of its tickets, which are records of their own."""
+
+    open: Count
+    serial: Count
+    expired: Count
+    last_time: float
+    clock: float
+
+
 class Snapshot(msgspec.Struct, array_like=True, gc=False):
     seq: Integer | None
     kind: Annotated[int, msgspec.Meta(ge=0, le=BANDIT)]
     size: Annotated[int, msgspec.Meta(ge=0, le=MAX_ACTIONS)]
     names: tuple[str, ...]
-    order: tuple[Annotated[int, msgspec.Meta(ge=0)], ...] | None
+    order: Order
     rows: list[StoredRow]
     """The live learner's, then the shadows'. A stream that was reset has none, and only remembers `seq`."""
+    pending: StoredPending | None
 
     @property
     def actions(self) -> Actions:
@@ -104,7 +119,7 @@ def load(key: bytes, data: bytes) -> Snapshot:
         snapshot = _decode(body[3:] if data[2] == FORMAT else _encode(format1.converted(body[3:], FLOATS, VECTORS)))
         _check(snapshot)
         return snapshot
-    except (ValueError, TypeError, IndexError, OverflowError, RecursionError, msgspec.MsgspecError) as error:
+    except UNPACKABLE as error:
         raise state_error(key, f"has a corrupt snapshot ({error}): import a good one") from None
 
 
@@ -112,10 +127,14 @@ def state_error(key: bytes, problem: str) -> StateError:
     return StateError(f"stream {key[:MAX_NAME_BYTES].decode(errors='replace')!r} {problem}")
 
 
+def add_up(n: int, names: tuple[str, ...], order: Order) -> bool:
+    listed_well = order is None or (bool(names) and len(set(order)) == len(order) > 0 and max(order) < n)
+    return listed_well and (not names or len(set(names)) == len(names) == n)
+
+
 def _check(snapshot: Snapshot) -> None:
-    n, names, order = snapshot.size, snapshot.names, snapshot.order
-    listed_well = order is None or (names and len(set(order)) == len(order) > 0 and max(order) < n)
-    if bool(n) != bool(snapshot.rows) or not listed_well or (names and not len(set(names)) == len(names) == n):
+    n = snapshot.size
+    if bool(n) != bool(snapshot.rows) or not add_up(n, snapshot.names, snapshot.order):
         raise ValueError("its actions do not add up")
     for row in snapshot.rows:
         values = row.values.cast("d")

@@ -7,15 +7,19 @@ from hedgerow.engine.rejected import Rejected
 from hedgerow.engine.state.entry import NO_STREAM, Entry
 from hedgerow.engine.state.saving import snapshot_of
 from hedgerow.engine.state.snapshot import dump
+from hedgerow.engine.state.tickets import Tickets
 
-# Room in an answer for all but its decision and its learner: a stream, an id and a choice, fully escaped.
-_ANSWER_OVERHEAD = 3 * 6 * 256 + 400
+# Room in an answer for all but its decision and its learner: a stream, an id, a ticket and a choice, fully escaped.
+_ANSWER_OVERHEAD = 4 * 6 * 256 + 400
 
 
 class Store:
     def __init__(self, learners: Learners, limits: Limits) -> None:
         self.learners, self.limits = learners, limits
         self.streams: dict[bytes, Entry] = {}
+        self.tickets = Tickets(limits)
+        self.sampling = False
+        """Whether any stream has added a `choice` to its decisions."""
         self.size = 0
         self.open_count = 0
         self.over_bound: set[bytes] = set()
@@ -24,6 +28,8 @@ class Store:
     def put(self, key: bytes, stream: Entry | None) -> None:
         old, new = self.streams.get(key, NO_STREAM), stream or NO_STREAM
         self.size += new.snapshot_bytes - old.snapshot_bytes
+        self.tickets.allow(self.limits.state_bytes - self.size)
+        self.sampling |= new.samples
         self.open_count += bool(new.learners) - bool(old.learners)
         if stream:
             self.streams[key] = stream
@@ -49,7 +55,7 @@ class Store:
             problem = (
                 f"the partition is at its limit of {limits.streams} streams: raise max_streams, or `reset` streams"
             )
-        elif growth > 0 and self.size + growth > limits.state_bytes:
+        elif growth > 0 and self.size + self.tickets.size + growth > limits.state_bytes:
             problem = f"the partition's state would pass its limit of {limits.state_bytes} bytes"
             problem += ": raise max_state_bytes, or `reset` streams"
         else:

@@ -20,6 +20,8 @@ class Summary(Struct, omit_defaults=True):
     decision: list[float] | dict[str, float]
     average: list[float] | dict[str, float]
     """The mean of the decisions that were played."""
+    open_tickets: int
+    expired_tickets: int = 0
     rmse: float | None = None
 
 
@@ -44,5 +46,7 @@ def summary_of(key: bytes, snapshot: Snapshot, row: StoredRow) -> Summary:
         lookahead_regret=ledger["regret"] + ledger["lookahead"],
         decision=actions.present(ledger["decision"][actions.listed_columns].tolist()),
         average=dict(zip(actions.names, average, strict=True)) if actions.names else average,
+        open_tickets=snapshot.pending.open if snapshot.pending else 0,
+        expired_tickets=snapshot.pending.expired if snapshot.pending else 0,
         rmse=math.sqrt(ledger["squared_error"] / rounds) if snapshot.kind == FORECASTS and rounds else None,
     )

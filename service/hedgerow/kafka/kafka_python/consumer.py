@@ -41,7 +41,7 @@ class Reader(port.Reader):
         with self._connection.translated():
             polled = self._consumer.poll(timeout * 1000, limit)
         return [
-            Records(Partition(*partition), keys, values, offsets, timestamps[:: port.SAMPLE])
+            Records(Partition(*partition), keys, values, offsets, timestamps.__getitem__)
             for partition, parts in polled.items()
             for keys, values, offsets, timestamps in filter(None, parts)
         ]

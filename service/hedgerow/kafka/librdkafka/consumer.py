@@ -9,7 +9,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Topic
 
 from hedgerow.kafka import port
 from hedgerow.kafka.librdkafka.connection import Connection
-from hedgerow.kafka.port import SAMPLE, Membership, Outage, Partition, Records
+from hedgerow.kafka.port import Membership, Outage, Partition, Records
 from hedgerow.settings import Settings
 
 ESSENTIAL = {
@@ -88,7 +88,7 @@ def _records(partition: Partition, run: list[Any]) -> Records:
         list(map(Message.key, run)),
         list(map(Message.value, run)),
         list(map(offset, run)),
-        [message.timestamp()[1] for message in run[::SAMPLE]],
+        lambda index: run[index].timestamp()[1],
     )
 
 

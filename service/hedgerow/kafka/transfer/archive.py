@@ -1,17 +1,23 @@
 """Reading all of a group's stored state, and the file that it is exported to."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated
 
 import msgspec
 
 from hedgerow.engine.limits import MAX_NAME_BYTES
-from hedgerow.engine.state.snapshot import load, state_error
+from hedgerow.engine.messages import TICKET_MARK
+from hedgerow.engine.state.snapshot import state_error
+from hedgerow.engine.state.ticket_format import check_records
 from hedgerow.errors import StateError, UsageError
 from hedgerow.kafka.port import Admin, Partition
-from hedgerow.kafka.state import Position, Snapshots, read_state, read_through
+from hedgerow.kafka.state import Position, apply, read_state, read_through, stream_of
 from hedgerow.settings import Settings
+
+Streams = dict[bytes, dict[bytes, bytes]]
+"""By a stream's name, its snapshot and its tickets under their keys."""
 
 
 class Header(msgspec.Struct, forbid_unknown_fields=True):
@@ -23,27 +29,32 @@ class Header(msgspec.Struct, forbid_unknown_fields=True):
     streams: int
 
 
-class _Line(msgspec.Struct):
+class _Line(msgspec.Struct, omit_defaults=True):
+    """A stream with all that is stored of it, so that it can be picked out of the file by its line."""
+
     stream: Annotated[str, msgspec.Meta(min_length=1)]
     snapshot: bytes
+    tickets: list[tuple[str | int, bytes]] = []
 
 
 @dataclass
 class Stored:
-    snapshots: dict[int, Snapshots]
-    """By the partition that they are in; None for a deleted stream."""
+    records: dict[int, dict[bytes, bytes]]
+    """By the partition that they are in."""
     positions: dict[int, Position]
 
-    def streams(self) -> dict[bytes, bytes]:
-        found = (pair for snapshots in self.snapshots.values() for pair in snapshots.items())
-        return dict(sorted((key, snapshot) for key, snapshot in found if snapshot is not None))
+    def streams(self) -> Streams:
+        streams: Streams = defaultdict(dict)
+        for key, value in (pair for records in self.records.values() for pair in records.items()):
+            streams[stream_of(key)][key] = value
+        return dict(sorted(streams.items()))
 
 
 def read_stored(admin: Admin, settings: Settings) -> Stored:
     stored = Stored({number: {} for _, number in _state_partitions(admin, settings)}, {})
-    for polled in read_state(admin, settings, stored.snapshots, stored.positions):
-        for number, snapshots in polled.items():
-            stored.snapshots[number] |= snapshots
+    for polled in read_state(admin, settings, stored.records, stored.positions):
+        for number, found in polled.items():
+            apply(found, stored.records[number])
     return stored
 
 
@@ -54,36 +65,37 @@ def export_lines(admin: Admin, settings: Settings) -> Iterator[bytes]:
     settled = not _unread_strays(admin, settings, stored) and admin.extents(partitions) == before
     streams = stored.streams()
     yield msgspec.json.encode(Header(stored.positions, settled, len(streams)))
-    for key, snapshot in streams.items():
-        yield to_json(key, snapshot)
+    for key, records in streams.items():
+        yield to_json(key, records)
 
 
-def parse_export(lines: Iterable[bytes]) -> tuple[Header | None, Snapshots]:
+def parse_export(lines: Iterable[bytes]) -> tuple[Header | None, Streams]:
     """A file without the header is a set of streams that says nothing of the input."""
     header = None
-    snapshots: Snapshots = {}
+    streams: Streams = {}
     for number, line in enumerate(lines, 1):
         try:
             if line.lstrip(b"{ ").startswith(b'"positions"'):
                 header = msgspec.json.decode(line, type=Header)
             elif line.strip():
-                key, snapshots[key] = from_json(line)
+                key, streams[key] = from_json(line)
         except (StateError, msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise UsageError(f"line {number} of the export: {error}") from None
-    if header and header.streams != len(snapshots):
+    if header and header.streams != len(streams):
         raise UsageError(
-            f"the file holds {len(snapshots)} of the {header.streams} streams that were exported: "
+            f"the file holds {len(streams)} of the {header.streams} streams that were exported: "
             "if that is meant, leave out its first line"
         )
-    return header, snapshots
+    return header, streams
 
 
-def to_json(key: bytes, data: bytes) -> bytes:
-    load(key, data)
-    return msgspec.json.encode(_Line(key.decode(), data))
+def to_json(key: bytes, records: Mapping[bytes, bytes]) -> bytes:
+    check_records(key, records)
+    names = {at: msgspec.json.decode(at.partition(TICKET_MARK)[2]) for at in records if at != key}
+    return msgspec.json.encode(_Line(key.decode(), records[key], [(name, records[at]) for at, name in names.items()]))
 
 
-def from_json(line: bytes | str) -> tuple[bytes, bytes]:
+def from_json(line: bytes | str) -> tuple[bytes, dict[bytes, bytes]]:
     try:
         exported = msgspec.json.decode(line, type=_Line)
     except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
@@ -91,8 +103,10 @@ def from_json(line: bytes | str) -> tuple[bytes, bytes]:
     key = exported.stream.encode()
     if len(key) > MAX_NAME_BYTES:
         raise state_error(key, f"has a name past the limit of {MAX_NAME_BYTES} bytes")
-    load(key, exported.snapshot)
-    return key, exported.snapshot
+    records = {key: exported.snapshot}
+    records |= {key + TICKET_MARK + msgspec.json.encode(name): data for name, data in exported.tickets}
+    check_records(key, records)
+    return key, records
 
 
 def _state_partitions(admin: Admin, settings: Settings) -> list[Partition]:

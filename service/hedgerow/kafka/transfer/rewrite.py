@@ -7,10 +7,10 @@ from hedgerow.kafka import topics
 from hedgerow.kafka.clients import client
 from hedgerow.kafka.homes import home
 from hedgerow.kafka.port import Admin, Denied, Member, Membership, Outage
-from hedgerow.kafka.state import Snapshots
+from hedgerow.kafka.state import StateRecords, stream_of
 from hedgerow.kafka.topics import Refusal, Topics
 from hedgerow.kafka.transaction import Transaction
-from hedgerow.kafka.transfer.archive import Header, Stored, read_stored
+from hedgerow.kafka.transfer.archive import Header, Stored, Streams, read_stored
 from hedgerow.kafka.transfer.handover import Handover
 from hedgerow.kafka.waiting import eventually
 from hedgerow.settings import Settings
@@ -19,8 +19,11 @@ JOIN_SECONDS = 60
 TRANSACTION_SECONDS = 300
 
 
-def rewrite(settings: Settings, changes: Snapshots, header: Header | None = None) -> None:
-    """In one transaction, as the group's only member: a worker that starts meanwhile has to wait."""
+def rewrite(settings: Settings, changes: Streams, header: Header | None = None) -> None:
+    """In one transaction, as the group's only member: a worker that starts meanwhile has to wait.
+
+    Each stream in `changes` is replaced whole, and deleted if it has no records.
+    """
     kafka = client(settings)
     patient = settings.model_copy(update={"session_timeout": TRANSACTION_SECONDS})
     with kafka.admin(settings) as admin:
@@ -42,8 +45,8 @@ def rewrite(settings: Settings, changes: Snapshots, header: Header | None = None
                 settings, found, admin.extents(membership.partitions), admin.group_offsets(settings.group)
             )
             transaction = Transaction(settings)
-            for number, snapshots in enumerate(_place(stored, changes, found.losses.partitions)):
-                transaction.store(number, snapshots, handover.position(number, stored.positions.get(number), header))
+            for number, records in enumerate(_place(stored, changes, found.losses.partitions)):
+                transaction.store(number, records, handover.position(number, stored.positions.get(number), header))
             transaction.commit(producer, membership)
 
 
@@ -87,11 +90,11 @@ def _grow(admin: Admin, name: str, count: int) -> None:
         raise Outage(f"the new partitions of {name} have not appeared yet: try again")
 
 
-def _check_sizes(changes: Snapshots, found: Topics) -> None:
-    for key, snapshot in changes.items():
-        if snapshot and len(snapshot) > found.limits.snapshot_bytes:
+def _check_sizes(changes: Streams, found: Topics) -> None:
+    for key, records in changes.items():
+        if (size := max(map(len, records.values()), default=0)) > found.limits.snapshot_bytes:
             raise UsageError(
-                f"the snapshot of {key.decode()!r} is {len(snapshot)} bytes, and the state topic takes "
+                f"the snapshot of {key.decode()!r} is {size} bytes, and the state topic takes "
                 f"{found.limits.snapshot_bytes}: raise its max.message.bytes"
             )
 
@@ -105,14 +108,16 @@ def _join(member: Member) -> Membership:
     return member.membership
 
 
-def _place(stored: Stored, changes: Snapshots, count: int) -> list[Snapshots]:
+def _place(stored: Stored, changes: Streams, count: int) -> list[StateRecords]:
     """What to write to each partition, so that each stream is at home and nowhere else."""
-    writes: list[Snapshots] = [{} for _ in range(count)]
-    for number, snapshots in stored.snapshots.items():
-        for key, snapshot in snapshots.items():
-            if snapshot is not None and home(key, count) != number:
+    writes: list[StateRecords] = [{} for _ in range(count)]
+    for number, records in stored.records.items():
+        for key, value in records.items():
+            if (stream := stream_of(key)) in changes:
+                writes[number].setdefault(key, None)
+            elif home(stream, count) != number:
                 writes[number][key] = None
-                writes[home(key, count)][key] = snapshot
-    for key, snapshot in changes.items():
-        writes[home(key, count)][key] = snapshot
+                writes[home(stream, count)][key] = value
+    for stream, records in changes.items():
+        writes[home(stream, count)] |= records
     return writes

@@ -1,0 +1,145 @@
+"""The commands that open and settle tickets. Their numbers start with the ticket's address."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from msgspec.structs import replace
+
+from hedgerow.engine.commands import Command, Draw, Losses, packed
+from hedgerow.engine.kernel import rules
+from hedgerow.engine.messages import BANDIT, FORECASTS, LOSSES, Reason
+from hedgerow.engine.rejected import Rejected
+from hedgerow.engine.state.actions import Actions
+from hedgerow.engine.state.entry import Entry
+from hedgerow.engine.state.tickets import Ticket
+
+_END_SOME = "settle some, or end old ones with the learner's option `wait`"
+TICKET_FAULTS = {
+    rules.ALREADY_OPEN: (Reason.TICKET, "the `ticket` is open already: settle it, or use another name"),
+    rules.NOT_OPEN: (Reason.TICKET, "the `ticket` awaits no result: it was never opened, has its result, or expired"),
+    rules.TOO_MANY_TICKETS: (Reason.LIMIT, f"the stream's open tickets are at max_tickets: {_END_SOME}"),
+    rules.TOO_MUCH_STATE: (Reason.LIMIT, f"the partition's state and tickets are at max_state_bytes: {_END_SOME}"),
+    rules.NO_TIME: (Reason.INVALID, "under `wait` a ticket needs a `time`, in epoch seconds or ISO 8601"),
+    rules.BAD_TIME: (Reason.INVALID, "under `wait`, `time` must be epoch seconds or ISO 8601"),
+}
+_NO_OUTCOME = packed(None)
+
+
+class Opening(Command):
+    """Opens a ticket on the standing decision, for losses."""
+
+    key: bytes
+    alone: bool
+    """No message is waiting before it, so a ticket that has its name is really open."""
+
+    kind = LOSSES
+
+    def pack(self, stream: Entry) -> bytes | None:
+        return self._claiming(stream, False, b"")
+
+    def edit(self, stream: Entry, actions: Actions) -> Actions:
+        if not actions.size:
+            raise Rejected(Reason.ACTIONS, "the stream has no decision yet: list its `actions` first")
+        return actions
+
+    def stages(self, stream: Entry, actions: Actions) -> Iterator[tuple[Actions, Command]]:
+        yield self.edit(stream, actions), replace(self, alone=True)
+
+    def _claiming(self, stream: Entry, result: bool, numbers: bytes | None) -> bytes | None:
+        if numbers is None or not stream.learners:
+            return None
+        tickets, layout = stream.tickets, stream.layout or stream.lay_out()
+        if (ticket := tickets.by_key.get(self.key)) is None:
+            ticket = tickets.add(self.key, layout, layout.blank[:])
+        elif ticket.layout is not layout and not self.alone:
+            return None
+        tickets.claimed.append(ticket)
+        return packed((result, ticket.address)) + numbers
+
+
+class OpeningForecasts(Opening):
+    values: Any
+
+    kind = FORECASTS
+
+    def pack(self, stream: Entry) -> bytes | None:
+        numbers = Losses(self.message, self.values).pack(stream)
+        return self._claiming(stream, False, numbers and numbers + _NO_OUTCOME)
+
+    def edit(self, stream: Entry, actions: Actions) -> Actions:
+        return actions.admitting(self.values)
+
+
+class OpeningDraw(Opening):
+    draw: Draw
+
+    kind = BANDIT
+
+    def pack(self, stream: Entry) -> bytes | None:
+        return self._claiming(stream, False, self.draw.pack(stream))
+
+    def edit(self, stream: Entry, actions: Actions) -> Actions:
+        return self.draw.edit(stream, actions)
+
+
+class LateLoss(Opening):
+    """Settles a draw. If it has overtaken its draw, it is the one that opens the ticket."""
+
+    loss: float
+
+    kind = BANDIT
+
+    def pack(self, stream: Entry) -> bytes | None:
+        return self._claiming(stream, True, packed(self.loss))
+
+
+class LateOutcome(Command):
+    key: bytes
+    result: Any
+
+    kind = FORECASTS
+
+    def pack(self, stream: Entry) -> bytes | None:
+        if (ticket := stream.tickets.by_key.get(self.key)) is None:
+            return None
+        then, now = ticket.layout.actions, stream.actions
+        if (numbers := self._numbers(ticket, now)) is None:
+            return None
+        stream.tickets.claimed.append(ticket)
+        numbers = packed((True, ticket.address)) + numbers
+        return numbers if then is now or then.names == now.names else numbers + _columns(then, now)
+
+    def edit(self, stream: Entry, actions: Actions) -> Actions:
+        if self.key not in stream.tickets.by_key:
+            raise Rejected(*TICKET_FAULTS[rules.NOT_OPEN])
+        return actions
+
+    def _numbers(self, ticket: Ticket, now: Actions) -> bytes | None:
+        return packed(self.result)
+
+
+class LateLosses(LateOutcome):
+    """A list follows the decision that the ticket was issued with. A name that has since left does not come back."""
+
+    kind = LOSSES
+
+    def edit(self, stream: Entry, actions: Actions) -> Actions:
+        LateOutcome.edit(self, stream, actions)
+        then = stream.tickets.by_key[self.key].layout.actions
+        then.admitting(self.result)
+        if isinstance(self.result, list):
+            return actions
+        return actions.admitting(dict.fromkeys(name for name in self.result if name not in then.columns))
+
+    def _numbers(self, ticket: Ticket, now: Actions) -> bytes | None:
+        numbers, then = Losses(self.message, self.result).pack(ticket.layout), ticket.layout.actions
+        if numbers is None and isinstance(self.result, dict) and then.names:
+            own = {name: loss for name, loss in self.result.items() if name in then.columns or name not in now.columns}
+            return Losses(self.message, own).pack(ticket.layout)
+        return numbers
+
+
+@lru_cache(maxsize=64)
+def _columns(then: Actions, now: Actions) -> bytes:
+    return packed([float(then.columns[name]) if name in then.columns else None for name in now.names])
