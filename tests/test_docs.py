@@ -95,5 +95,5 @@ def test_the_plugin_tutorial_shows_the_example_as_it_is():
 
 
 def test_the_snapshot_page_lists_the_ledger_in_its_stored_order():
-    ledger = text("snapshots.md").partition("## The ledger")[2].partition("## Format 1")[0]
+    ledger = text("snapshots.md").partition("## The ledger")[2].partition("## Tickets")[0]
     assert tuple(re.findall(r"^\| `([a-z_]+)` \|", ledger, re.MULTILINE)) == snapshot.FLOATS + snapshot.VECTORS

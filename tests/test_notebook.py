@@ -1,6 +1,7 @@
 import copy
 import math
 import pickle
+from datetime import datetime
 
 import numpy as np
 import pytest
@@ -71,3 +72,13 @@ def test_a_copy_goes_on_as_the_stream_would_and_leaves_it_alone(duplicate):
 
 def test_nan_leaves_a_field_out_as_null_does():
     assert Stream().send(losses=[0, 1], id=math.nan, seq=math.nan) == Stream().update([0, 1])
+
+
+@pytest.mark.parametrize("moment", [datetime.fromisoformat, np.datetime64, lambda text: np.datetime64(text, "ns")])
+def test_a_copy_has_the_open_tickets_and_times_may_be_dates(moment):
+    stream = Stream("hedge:wait=1h", actions=["a", "b"])
+    for name, time in enumerate(["09:00", "09:50", "10:30"]):
+        stream.send(ticket=name, time=moment(f"2027-03-01T{time}"))
+    copied = pickle.loads(pickle.dumps(stream))
+    assert (copied.summary().open_tickets, copied.summary().expired_tickets) == (2, 1)
+    assert copied.send(ticket=1, losses=[0, 1]) == stream.send(ticket=1, losses=[0, 1])

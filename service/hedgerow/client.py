@@ -9,6 +9,7 @@ from uuid import uuid4
 import msgspec
 
 from hedgerow.engine.messages import Decision, Message, Reason, Rejection, Reset
+from hedgerow.engine.plain import plain
 from hedgerow.engine.rejected import Rejected, check_name
 from hedgerow.errors import HedgerowError
 from hedgerow.kafka.follower import Follower
@@ -162,13 +163,7 @@ def _message(given: Sendable) -> Message:
 def _encode(message: Message) -> bytes:
     """Checked here, since JSON would turn NaN and infinity into null, which means an absent action."""
     try:
-        fields = msgspec.to_builtins(message, enc_hook=_from_numpy)
+        fields = msgspec.to_builtins(message, enc_hook=plain)
         return msgspec.json.encode(msgspec.convert(fields, Message))
     except (msgspec.ValidationError, TypeError) as error:
         raise Rejected(Reason.INVALID, str(error).replace("`$.", "`")) from None
-
-
-def _from_numpy(value: Any) -> Any:
-    if not hasattr(value, "tolist"):
-        raise TypeError(f"a {type(value).__name__} is not a number, a name or a list of them")
-    return value.tolist()

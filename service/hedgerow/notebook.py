@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
@@ -17,6 +16,7 @@ from hedgerow.engine.learners.selection import DEFAULT, Learners
 from hedgerow.engine.limits import MAX_ACTIONS, MAX_FORECAST
 from hedgerow.engine.messages import Decision, Message, Reason
 from hedgerow.engine.parsing import command_of, unreadable
+from hedgerow.engine.plain import plain
 from hedgerow.engine.rejected import UNREADABLE, Rejected
 from hedgerow.engine.state.summary import Summary
 from hedgerow.errors import UsageError
@@ -92,28 +92,16 @@ class Stream:
 def _message(fields: dict[str, Any]) -> Message:
     """Checked by the rules for JSON, in which NaN is null."""
     try:
-        plain = msgspec.to_builtins(fields, enc_hook=_plain, str_keys=True)
-        if plain.get("outcome") != plain.get("outcome"):
+        given = msgspec.to_builtins(fields, enc_hook=plain, str_keys=True)
+        if given.get("outcome") != given.get("outcome"):
             raise Rejected(Reason.INVALID, "`outcome` is NaN; leave it out to ask for a forecast")
-        for name in plain.keys() & {"losses", "forecasts"}:
-            plain[name] = _without_nan(plain[name])
-        if isinstance(plain.get("rounds"), list | tuple):
-            plain["rounds"] = list(map(_without_nan, plain["rounds"]))
-        return msgspec.convert(_without_nan(plain), Message)
+        for name in given.keys() & {"losses", "forecasts"}:
+            given[name] = _without_nan(given[name])
+        if isinstance(given.get("rounds"), list | tuple):
+            given["rounds"] = list(map(_without_nan, given["rounds"]))
+        return msgspec.convert(_without_nan(given), Message)
     except UNREADABLE as error:
         raise unreadable(error, b"") from None
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, datetime | np.datetime64):
-        return str(value)
-    if isinstance(value, np.floating):
-        return float(value)
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    raise Rejected(Reason.INVALID, f"give numbers in a list, a dict or an array, not {type(value).__name__}")
 
 
 def _without_nan(values: Any) -> Any:

@@ -10,7 +10,7 @@ import hedgerow
 from hedgerow.kafka.local import LocalBroker
 from tests.benchmarks.report import PAGE, machine, place
 
-SECTIONS = ("throughput", "latency", "shapes", "commands", "python", "size")
+SECTIONS = ("throughput", "latency", "shapes", "tickets", "commands", "python", "size")
 
 
 @click.command()
@@ -24,7 +24,8 @@ def main(sections, scale, write):
         del os.environ[name]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that no contender is left running.
     hardware = machine()
-    hedgerow.Stream().update([0, 1])  # Fills the cache of kernels: compiling would add to a worker's memory.
+    for learner in ("hedge", "auto"):  # Fills the cache of kernels: compiling would add to a worker's memory.
+        hedgerow.Stream(learner).update([0, 1])
     for section in sections or SECTIONS:
         measure = import_module(f"tests.benchmarks.sections.{section}").measure
         command = f"python -m tests.benchmarks {section}" + (f" --scale {scale:g}" if scale != 1 else "")

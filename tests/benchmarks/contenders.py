@@ -32,7 +32,8 @@ class Contender(NamedTuple):
 
 
 def hedgerow(client, *flags, env=None):
-    command = [*HEDGEROW, "run", "--client", client, *flags]
+    """With the peers' learner, unless the flags name another."""
+    command = [*HEDGEROW, "run", "--client", client, "--learner", "hedge", *flags]
     return Contender(f"Hedgerow, {client}", command, env or {}, peer=False)
 
 

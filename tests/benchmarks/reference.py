@@ -15,23 +15,29 @@ class Reference:
 
     def __init__(self, streams, actions):
         self.round = np.ones((streams, 1))
-        self.paid, self.gaps, self.instability = np.zeros((3, streams, 1))
+        self.paid, self.gaps, self.instability, self.delay_cost = np.zeros((4, streams, 1))
         self.seen, self.suffered = np.zeros((2, streams, actions))
         self.weights = np.full((streams, actions), 1 / actions)
 
-    def play(self, losses):
-        """Returns FIELDS and then the decision. NaN is an absent action, which is charged what the others cost."""
+    def standing(self, paid=np.nan):
+        """FIELDS and then the decision."""
+        regret, bound = self.paid - _min(self.suffered), 2 * self.gaps + self.delay_cost
+        return np.hstack([self.round, paid + 0 * self.paid, regret, bound, self.instability, self.weights])
+
+    def play(self, losses, issued=None):
+        """NaN is an absent action, which is charged what the others cost. A ticket has the weights it was `issued`."""
         present = ~np.isnan(losses)
         paid = _sum(self.weights * np.where(present, losses, 0)) / _sum(self.weights * present)
         losses = np.where(present, losses, paid)
-        return self._learn(losses, paid, losses)
+        return self._learn(losses, paid, paid if issued is None else _sum(issued * losses), losses)
 
-    def combine(self, forecasts, outcome):
+    def combine(self, forecasts, outcome, issued=None):
         """Squared loss, learned through its gradient."""
         error = _sum(self.weights * forecasts) - outcome
-        return self._learn(2 * error * forecasts, error**2, (forecasts - outcome) ** 2)
+        charged = error if issued is None else _sum(issued * forecasts) - outcome
+        return self._learn(2 * error * forecasts, error**2, charged**2, (forecasts - outcome) ** 2)
 
-    def _learn(self, gradient, paid, suffered):
+    def _learn(self, gradient, standing_cost, paid, suffered):
         reach, mix_loss = np.log(gradient.shape[1]), _min(gradient)
         if self.gaps.all():
             eta = reach / self.gaps
@@ -43,7 +49,8 @@ class Reference:
         self.instability = self.instability + _sum(abs(weights - self.weights)) / 2
         self.round, self.weights = self.round + 1, weights
         self.paid, self.suffered = self.paid + paid, self.suffered + suffered
-        return np.hstack([self.round, paid, self.paid - _min(self.suffered), 2 * self.gaps, self.instability, weights])
+        self.delay_cost = self.delay_cost + paid - standing_cost
+        return self.standing(paid)
 
 
 def check(answers, streams, expected, hedge=True):
@@ -59,7 +66,7 @@ def check(answers, streams, expected, hedge=True):
 
 
 def compare(given, expected):
-    if len(wrong := np.argwhere(~np.isclose(given, expected, rtol=1e-7, atol=1e-9))):
+    if len(wrong := np.argwhere(~np.isclose(given, expected, rtol=1e-7, atol=1e-9, equal_nan=True))):
         row, column = wrong[0]
         raise WrongAnswer(f"answer {row} has {given[row, column]} in column {column}, not {expected[row, column]}")
 

@@ -1,6 +1,7 @@
 """One contender's process on topics of its own, and the clocks and gauges that watch it."""
 
 import os
+import re
 import subprocess
 import time
 from contextlib import ExitStack
@@ -74,7 +75,24 @@ class Track:
     @property
     def answered(self):
         """The committed end of the decisions topic. Transaction markers make it a little more than the answers."""
-        return self.consumer.get_watermark_offsets(TopicPartition(self.topics.decisions_topic, 0), 60)[1]
+        return self.end_of(self.topics.decisions_topic)
+
+    def end_of(self, topic):
+        return self.consumer.get_watermark_offsets(TopicPartition(topic, 0), 60)[1]
+
+    def wait_ready(self):
+        """How many streams a Hedgerow worker says it has restored, and in how many seconds."""
+        for _ in self.watch():
+            if ready := re.search(r"Ready, .*streams: (\d+), restored in ([\d.]+) s", self.log):
+                break
+            time.sleep(0.02)
+        return int(ready[1]), float(ready[2])
+
+    def restart(self):
+        self.process.terminate()
+        self.process.wait()
+        self.start()
+        return self.wait_ready()
 
     def producer(self, **settings):
         producer = Producer(self._connection | settings)

@@ -69,10 +69,10 @@ class Workload:
             messages.append((streams[index], orjson.dumps(message)))
         return Lap(messages, streams, expected)
 
-    def _expect(self, turn):
+    def _expect(self, turn, issued=None):
         if self.form == "forecasts":
-            return self._reference.combine(turn[:, 0], turn[:, 0, :2].mean(1, keepdims=True))
-        return [self._reference.play(turn[:, each]) for each in range(self.rounds)][-1]
+            return self._reference.combine(turn[:, 0], turn[:, 0, :2].mean(1, keepdims=True), issued)
+        return [self._reference.play(turn[:, each], issued) for each in range(self.rounds)][-1]
 
     def _write(self, rows, serial):
         row = rows[0]

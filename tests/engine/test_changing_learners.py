@@ -183,3 +183,30 @@ def test_auto_takes_over_near_the_standing_decision_and_can_leave_it():
     _, engine = after(engine_for("hedge"), [[0, 1]] * 100, "auto")
     answers = send(engine, [1, 1], [0.4, 0.5], *[[1, 0]] * 20)
     assert min(answer["decision"][0] for answer in answers[:2]) > 0.95 and answers[-1]["decision"][0] < 0.05
+
+
+def test_with_no_learner_given_a_stored_stream_keeps_its_own_and_others_get_auto():
+    first = engine_for("omd:eta=0.5", patterns={"mine": "ftl"})
+    send(first, [0, 1], [0, 1], [0, 1], {"reset": True, "seq": 1}, keys=[b"kept", b"mine", b"moved", b"reset"])
+    engine = engine_for(None, patterns={"moved": "hedge"}, snapshots=first.checkpoint())
+    answers = send(engine, *[[1, 0]] * 5, keys=[b"kept", b"mine", b"moved", b"reset", b"new"])
+    assert [answer["learner"] for answer in answers] == ["omd:eta=0.5", "ftl", "hedge", "auto", "auto"]
+    assert engine.takeovers == [("omd:eta=0.5", "hedge")]
+    assert answers[0]["decision"] == approx([0.5, 0.5])
+
+
+def test_a_stream_whose_learner_is_not_installed_is_refused_rather_than_taken_over():
+    first = engine_for(RegretMatching())
+    send(first, [0, 1])
+    with pytest.raises(StateError, match=r"cannot keep its learner.*regret-matching.*--learner"):
+        engine_for(None, snapshots=first.checkpoint())
+
+
+def test_a_shadow_that_takes_other_feedback_is_left_out_and_has_not_failed():
+    shadows, draw = ["hedge", "exp3"], {"action": "a", "loss": 1, "probability": 0.5}
+    first = engine_for("fixed", shadows)
+    send(first, {"actions": ["a", "b"]}, draw)
+    second = engine_for("fixed", shadows, snapshots=first.checkpoint())
+    send(second, draw)
+    assert list(ledgers(second)) == ["fixed", "exp3"]
+    assert first.shadow_failures == second.shadow_failures == 0

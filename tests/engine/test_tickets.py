@@ -111,6 +111,11 @@ def test_a_name_is_free_again_once_settled_and_belongs_to_one_stream():
     assert [answer["round"] for answer in answers] == [1, 1]
 
 
+def test_tickets_of_one_round_each_get_their_own_choice():
+    answers = play("omd:prior=0.8/0.2,sample=true", *({"ticket": number} | AB for number in range(1000)))
+    assert 750 < [answer["choice"] for answer in answers].count("a") < 850
+
+
 def test_a_list_of_losses_follows_the_order_of_the_decision_that_was_issued():
     relisted = [{"ticket": 1} | AB, {"actions": ["c", "b", "a"]}]
     for result in ({"losses": [1, 0]}, {"losses": [0, 0, 1], "actions": ["c", "b", "a"]}):

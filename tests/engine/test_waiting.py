@@ -45,7 +45,7 @@ def test_a_draw_with_no_result_is_settled_at_default_loss_in_the_answer_that_end
     expired = play(CLICKS, *start, draw(4, "b", 11))[-1]
     reported = play(CLICKS, *start, {"ticket": 1, "loss": 1, "time": 4})[-1]
     assert (expired["round"], expired["loss"], expired["ticket"]) == (3, None, 4)
-    assert expired | {"ticket": 1, "loss": 1} == reported
+    assert expired | {"ticket": 1, "loss": 1, "choice": None} == reported | {"choice": None}
     assert expired["decision"]["b"] > 0.5
 
 

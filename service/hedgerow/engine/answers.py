@@ -11,9 +11,9 @@ import msgspec
 import numpy as np
 import orjson
 
-from hedgerow.engine.kernel.rounds import FIGURES
+from hedgerow.engine.kernel.rounds import BESIDE_DECISION, FIGURES
 from hedgerow.engine.kernel.splice import SPAN, splice
-from hedgerow.engine.messages import END, OPTIONAL, Decision, Message
+from hedgerow.engine.messages import END, OPTIONAL, TICKET_MARK, Decision, Message
 from hedgerow.engine.queue import Queue
 from hedgerow.engine.state.entry import Entry
 from hedgerow.sdk import Array
@@ -39,13 +39,18 @@ def decisions_of(queue: Queue, sampling: bool) -> list[bytes]:
     text, lengths = np.empty(len(templates) + len(numbers), np.uint8), np.empty(len(pieces), np.int64)
     splice(templates, numbers, text, lengths)
     answers = list(map(io.BytesIO(text.data).read, lengths.tolist()))
-    end = 0
-    for index, stream in enumerate(each for each in queue.streams if each.template) if sampling else ():
-        start, end = end, end + 1 + stream.actions.count + len(FIGURES)
-        if stream.samples:
-            choice = _choice(stream, results[start:end].tolist())
-            answers[index] = b'%b,"choice":%b}' % (answers[index][:-1], encode(choice))
+    if sampling:
+        _add_choices(queue, results.tolist(), answers)
     return answers
+
+
+def _add_choices(queue: Queue, results: list[float], answers: list[bytes]) -> None:
+    decided, end = (pair for pair in enumerate(queue.streams) if pair[1].template), 0
+    for index, (position, stream) in enumerate(decided):
+        start, end = end, end + BESIDE_DECISION + stream.actions.count
+        if stream.samples:
+            choice = _choice(stream, results[start:end], queue.echoed.get(position))
+            answers[index] = b'%b,"choice":%b}' % (answers[index][:-1], encode(choice))
 
 
 def decision_of(stream: Entry, result: Array, message: Message) -> Decision:
@@ -62,12 +67,12 @@ def decision_of(stream: Entry, result: Array, message: Message) -> Decision:
         instability,
         message.id,
         None if math.isnan(forecast) else forecast,
-        _choice(stream, numbers) if stream.samples else None,
+        _choice(stream, numbers, message) if stream.samples else None,
         message.ticket,
     )
 
 
-def _choice(stream: Entry, result: list[float]) -> str | int:
+def _choice(stream: Entry, result: list[float], message: Message | None) -> str | int:
     live, actions = stream.learners[0], stream.actions
     # By column, so that the order in which actions are listed does not change the draw.
     columns: Any = range(actions.size)
@@ -75,11 +80,13 @@ def _choice(stream: Entry, result: list[float]) -> str | int:
     if actions.order:
         columns, weights = zip(*sorted(zip(actions.order, weights, strict=True)), strict=True)
     sums = list(accumulate(weights))
-    column: int = columns[bisect(sums, chance(live.learner.seed, stream.key, int(result[0])) * sums[-1])]
+    # Many tickets can be opened in one round, and each needs a draw of its own.
+    key = stream.key if message is None or message.ticket is None else stream.key + TICKET_MARK + encode(message.ticket)
+    column: int = columns[bisect(sums, chance(live.learner.seed, key, int(result[0])) * sums[-1])]
     return actions.names[column] if actions.names else column
 
 
 def chance(seed: int, key: bytes, round: int) -> float:
-    """A number in [0, 1), always the same for a seed, a stream and a round."""
+    """A number in [0, 1), always the same for a seed, a key and a round."""
     digest = hashlib.blake2b(b"%d:%d:%b" % (seed, round, key), digest_size=8).digest()
     return (int.from_bytes(digest) >> 12) / 2**52

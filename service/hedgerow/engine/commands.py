@@ -12,12 +12,31 @@ from hedgerow.engine.messages import BANDIT, FORECASTS, LOSSES, NO_FEEDBACK, SIM
 from hedgerow.engine.rejected import Rejected
 from hedgerow.engine.state.actions import Actions
 from hedgerow.engine.state.entry import Entry
-from hedgerow.engine.state.ticket_format import Layout
 
 packed = msgspec.msgpack.Encoder().encode
 
 UNTIMED = Message(time=math.nan)
 """For a command that is not a message of its own."""
+
+
+def in_columns(values: Any, actions: Actions) -> bytes | None:
+    """Pack a list by position or a dict by name, in which None is an absent action. None if it does not fit."""
+    if type(values) is list:
+        if len(values) != actions.count:
+            return None
+        if actions.order is None:
+            return packed(values)
+        columns: Sequence[Any] = actions.order
+    elif tuple(values) == actions.names:
+        return packed([*values.values()])
+    else:
+        columns, values = list(map(actions.columns.get, values)), values.values()
+        if None in columns:
+            return None
+    by_column = [None] * actions.size
+    for column, value in zip(columns, values, strict=True):
+        by_column[column] = value
+    return packed(by_column)
 
 
 class Command(msgspec.Struct, gc=False):
@@ -41,28 +60,11 @@ class Command(msgspec.Struct, gc=False):
 
 class Losses(Command):
     values: Any
-    """A list by position, or a dict by name. None marks an absent action."""
 
     kind = LOSSES
 
-    def pack(self, stream: Entry | Layout) -> bytes | None:
-        values, actions = self.values, stream.actions
-        if type(values) is list:
-            if len(values) != actions.count:
-                return None
-            if actions.order is None:
-                return packed(values)
-            columns: Sequence[Any] = actions.order
-        elif tuple(values) == actions.names:
-            return packed([*values.values()])
-        else:
-            columns, values = list(map(actions.columns.get, values)), values.values()
-            if None in columns:
-                return None
-        by_column = [None] * actions.size
-        for column, value in zip(columns, values, strict=True):
-            by_column[column] = value
-        return packed(by_column)
+    def pack(self, stream: Entry) -> bytes | None:
+        return in_columns(self.values, stream.actions)
 
     def edit(self, stream: Entry, actions: Actions) -> Actions:
         return actions.admitting(self.values)
@@ -79,7 +81,7 @@ class Rounds(Command):
             return None
         if actions.order is None and {*map(type, self.rounds), *map(len, self.rounds)} == {list, actions.size}:
             return packed(self.rounds)
-        parts: list[Any] = [Losses(self.message, values).pack(stream) for values in self.rounds]
+        parts: list[Any] = [in_columns(values, actions) for values in self.rounds]
         return b"".join(parts) if all(parts) else None
 
     def stages(self, stream: Entry, actions: Actions) -> Iterator[tuple[Actions, Command]]:
@@ -103,17 +105,17 @@ class Forecasts(Command):
     kind = FORECASTS
 
     def pack(self, stream: Entry) -> bytes | None:
-        numbers = self._counted(stream.actions).pack(stream)
+        numbers = in_columns(self._counted(stream.actions), stream.actions)
         return numbers and numbers + packed(self.outcome)
 
     def edit(self, stream: Entry, actions: Actions) -> Actions:
-        return self._counted(actions).edit(stream, actions)
+        return actions.admitting(self._counted(actions))
 
-    def _counted(self, actions: Actions) -> Losses:
+    def _counted(self, actions: Actions) -> Any:
         """Without an outcome it is a question, which lets nobody join; those who have not joined have no weight."""
         if self.outcome is None and actions.names and isinstance(self.values, dict):
-            return Losses(self.message, {name: value for name, value in self.values.items() if name in actions.columns})
-        return Losses(self.message, self.values)
+            return {name: value for name, value in self.values.items() if name in actions.columns}
+        return self.values
 
 
 class Draw(Command):
@@ -140,8 +142,8 @@ class SimulatedDraw(Losses):
 
     kind = SIMULATED
 
-    def pack(self, stream: Entry | Layout) -> bytes | None:
-        numbers = Losses.pack(self, stream)
+    def pack(self, stream: Entry) -> bytes | None:
+        numbers = in_columns(self.values, stream.actions)
         return numbers and numbers + packed(self.chance)
 
 

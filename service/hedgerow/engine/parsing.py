@@ -89,30 +89,33 @@ def command_of(key: bytes, message: Message) -> Command:
 def _ticket_command(stream: bytes, m: Message) -> Command:
     if len(name := _encode(m.ticket)) > MAX_NAME_BYTES:
         check_name("`ticket`", str(m.ticket))
-    key, losses = stream + TICKET_MARK + name, m.losses
-    if m.actions is not None and type(losses) is list:
-        if len(losses) != len(m.actions):
-            raise Rejected(Reason.ACTIONS, f"got {len(losses)} values for {len(m.actions)} actions")
-        losses = dict(zip(m.actions, losses, strict=True))
+    key, draw = stream + TICKET_MARK + name, m.action is not None or m.probability is not None
     command: Command
-    match losses, m.forecasts, m.outcome, m.action, m.probability, m.loss:
-        case _ if m.rounds or m.remove or m.reset:
-            raise Rejected(Reason.INVALID, "`ticket` cannot go with `rounds`, `remove` or `reset`")
-        case None, None, None, None, None, None:
-            command = Opening(m, key, False)
-        case _, None, None, None, None, None:
-            command = LateLosses(m, key, losses)
-        case None, _, None, None, None, None:
-            command = OpeningForecasts(m, key, False, m.forecasts)
-        case None, None, _, None, None, None:
-            command = LateOutcome(m, key, m.outcome)
-        case None, None, None, str(action), float(probability), None:
-            command = OpeningDraw(m, key, False, Draw(m, action, None, probability))
-        case None, None, None, None, None, float(loss):
-            command = LateLoss(m, key, False, loss)
-        case _:
-            raise Rejected(Reason.INVALID, TICKET_FIELDS)
+    if m.rounds or m.remove or m.reset:
+        raise Rejected(Reason.INVALID, "`ticket` cannot go with `rounds`, `remove` or `reset`")
+    if (m.losses, m.forecasts, m.outcome, m.loss, draw or None).count(None) < 4:
+        raise Rejected(Reason.INVALID, TICKET_FIELDS)
+    if m.losses is not None:
+        command = LateLosses(m, key, m.losses if m.actions is None else _named(m.losses, m.actions))
+    elif m.forecasts is not None:
+        command = OpeningForecasts(m, key, False, m.forecasts)
+    elif m.outcome is not None:
+        command = LateOutcome(m, key, m.outcome)
+    elif m.loss is not None:
+        command = LateLoss(m, key, False, m.loss)
+    elif not draw:
+        command = Opening(m, key, False)
+    elif m.action is not None and m.probability is not None:
+        command = OpeningDraw(m, key, False, Draw(m, m.action, None, m.probability))
+    else:
+        raise Rejected(Reason.INVALID, TICKET_FIELDS)
     return command if m.actions is None else Listing(m, m.actions, command)
+
+
+def _named(losses: Any, names: list[str]) -> Any:
+    if type(losses) is list and len(losses) != len(names):
+        raise Rejected(Reason.ACTIONS, f"got {len(losses)} values for {len(names)} actions")
+    return dict(zip(names, losses, strict=True)) if type(losses) is list else losses
 
 
 def unreadable(error: Exception, value: bytes) -> Rejected:

@@ -6,13 +6,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from hedgerow.engine.commands import Command, Draw, Losses, packed
+from hedgerow.engine.commands import Command, Draw, in_columns, packed
 from hedgerow.engine.kernel import rules
 from hedgerow.engine.messages import BANDIT, FORECASTS, LOSSES, Reason
 from hedgerow.engine.rejected import Rejected
 from hedgerow.engine.state.actions import Actions
 from hedgerow.engine.state.entry import Entry
-from hedgerow.engine.state.tickets import Ticket
 
 _END_SOME = "settle some, or end old ones with the learner's option `wait`"
 TICKET_FAULTS = {
@@ -47,7 +46,7 @@ class Opening(Command):
         yield self.edit(stream, actions), replace(self, alone=True)
 
     def _claiming(self, stream: Entry, result: bool, numbers: bytes | None) -> bytes | None:
-        if numbers is None or not stream.learners:
+        if numbers is None:
             return None
         tickets, layout = stream.tickets, stream.layout or stream.lay_out()
         if (ticket := tickets.by_key.get(self.key)) is None:
@@ -64,7 +63,7 @@ class OpeningForecasts(Opening):
     kind = FORECASTS
 
     def pack(self, stream: Entry) -> bytes | None:
-        numbers = Losses(self.message, self.values).pack(stream)
+        numbers = in_columns(self.values, stream.actions)
         return self._claiming(stream, False, numbers and numbers + _NO_OUTCOME)
 
     def edit(self, stream: Entry, actions: Actions) -> Actions:
@@ -94,19 +93,21 @@ class LateLoss(Opening):
         return self._claiming(stream, True, packed(self.loss))
 
 
-class LateOutcome(Command):
+class Settling(Command):
+    """Settles a ticket with its outcome or its losses."""
+
     key: bytes
     result: Any
 
-    kind = FORECASTS
-
     def pack(self, stream: Entry) -> bytes | None:
-        if (ticket := stream.tickets.by_key.get(self.key)) is None:
+        tickets, now = stream.tickets, stream.actions
+        if (ticket := tickets.by_key.get(self.key)) is None:
             return None
-        then, now = ticket.layout.actions, stream.actions
-        if (numbers := self._numbers(ticket, now)) is None:
+        then, result = ticket.layout.actions, self.result
+        numbers = packed(result) if type(result) is float else in_columns(result, then)
+        if (numbers := numbers or _without_newcomers(result, then, now)) is None:
             return None
-        stream.tickets.claimed.append(ticket)
+        tickets.claimed.append(ticket)
         numbers = packed((True, ticket.address)) + numbers
         return numbers if then is now or then.names == now.names else numbers + _columns(then, now)
 
@@ -115,29 +116,30 @@ class LateOutcome(Command):
             raise Rejected(*TICKET_FAULTS[rules.NOT_OPEN])
         return actions
 
-    def _numbers(self, ticket: Ticket, now: Actions) -> bytes | None:
-        return packed(self.result)
+
+class LateOutcome(Settling):
+    kind = FORECASTS
 
 
-class LateLosses(LateOutcome):
+class LateLosses(Settling):
     """A list follows the decision that the ticket was issued with. A name that has since left does not come back."""
 
     kind = LOSSES
 
     def edit(self, stream: Entry, actions: Actions) -> Actions:
-        LateOutcome.edit(self, stream, actions)
+        Settling.edit(self, stream, actions)
         then = stream.tickets.by_key[self.key].layout.actions
-        then.admitting(self.result)
+        then.admitting(self.result)  # Only for what it rejects.
         if isinstance(self.result, list):
             return actions
         return actions.admitting(dict.fromkeys(name for name in self.result if name not in then.columns))
 
-    def _numbers(self, ticket: Ticket, now: Actions) -> bytes | None:
-        numbers, then = Losses(self.message, self.result).pack(ticket.layout), ticket.layout.actions
-        if numbers is None and isinstance(self.result, dict) and then.names:
-            own = {name: loss for name, loss in self.result.items() if name in then.columns or name not in now.columns}
-            return Losses(self.message, own).pack(ticket.layout)
-        return numbers
+
+def _without_newcomers(losses: Any, then: Actions, now: Actions) -> bytes | None:
+    """Those who joined after the ticket was issued have no part in its round."""
+    if not (isinstance(losses, dict) and then.names):
+        return None
+    return in_columns({name: losses[name] for name in losses if name in then.columns or name not in now.columns}, then)
 
 
 @lru_cache(maxsize=64)

@@ -22,9 +22,11 @@ class Transaction:
             all_keys += keys
             all_values += values
 
-    def store(self, number: int, records: StateRecords, position: Position) -> None:
+    def store(self, number: int, *records: StateRecords, position: Position) -> None:
         settings = self.settings
-        self.write(settings.state_topic, [*records, POSITION_KEY], [*records.values(), position.encode()], number)
+        for each in records:
+            self.write(settings.state_topic, list(each), list(each.values()), number)
+        self.write(settings.state_topic, [POSITION_KEY], [position.encode()], number)
         self.offsets[Partition(settings.losses_topic, number)] = position.losses_offset
         self.offsets[Partition(settings.strays_topic, number)] = position.strays_offset
 

@@ -55,7 +55,7 @@ class Batch:
 
     def store(self, number: int, snapshots: StateRecords, tickets: StateRecords, position: Position) -> None:
         self._snapshots |= snapshots
-        self._transaction.store(number, snapshots | tickets, position)
+        self._transaction.store(number, tickets, snapshots, position=position)
 
     def commit(self, producer: Producer, membership: Membership, metrics: Metrics) -> None:
         """Metrics and logs hear of it only afterwards, so they show nothing that did not happen."""

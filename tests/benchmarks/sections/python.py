@@ -97,7 +97,7 @@ def _whole_array(table, spec="hedge"):
 
 
 def _round_by_round(table):
-    stream = hedgerow.Stream()
+    stream = hedgerow.Stream("hedge")
     for loss in table:
         answer = stream.update(loss)
     return answer.decision

@@ -1,7 +1,6 @@
 """What many streams, many actions and a long backlog cost."""
 
 import itertools
-import re
 import time
 
 from tests.benchmarks.contenders import CLIENTS, hedgerow
@@ -29,12 +28,9 @@ def measure(bootstrap, scale):
 
 def _streams(bootstrap, client, workload):
     with Track(bootstrap, hedgerow(client)) as track:
-        _wait_ready(track)
+        track.wait_ready()
         idle, created = track.megabytes, track.run(workload.lap(0))
-        track.process.terminate()
-        track.process.wait()
-        track.start()
-        streams, seconds = _wait_ready(track)
+        streams, seconds = track.restart()
         if streams != workload.streams:
             raise RuntimeError(f"restored {streams} of {workload.streams} streams")
         added = [created.megabytes - idle, track.megabytes - idle]
@@ -44,7 +40,7 @@ def _streams(bootstrap, client, workload):
 
 def _backlog(bootstrap, client, count):
     with Track(bootstrap, hedgerow(client)) as track:
-        _wait_ready(track)
+        track.wait_ready()
         track.release(itertools.islice(itertools.cycle(Workload(10_000).lap(0).messages), count))
         started, samples = time.monotonic(), []
         while len(samples) < 3 or (track.answered < count and time.monotonic() - started < BACKLOG_SECONDS):
@@ -52,11 +48,3 @@ def _backlog(bootstrap, client, count):
             samples.append(track.megabytes)
         thirds = [samples[each * len(samples) // 3 : (each + 1) * len(samples) // 3] for each in range(3)]
         return [float(track.answered), *map(max, thirds)]
-
-
-def _wait_ready(track):
-    for _ in track.watch():
-        if ready := re.search(r"Ready, .*streams: (\d+), restored in ([\d.]+) s", track.log):
-            break
-        time.sleep(0.02)
-    return int(ready[1]), float(ready[2])

@@ -46,7 +46,8 @@ def rewrite(settings: Settings, changes: Streams, header: Header | None = None) 
             )
             transaction = Transaction(settings)
             for number, records in enumerate(_place(stored, changes, found.losses.partitions)):
-                transaction.store(number, records, handover.position(number, stored.positions.get(number), header))
+                position = handover.position(number, stored.positions.get(number), header)
+                transaction.store(number, records, position=position)
             transaction.commit(producer, membership)
 
 
