@@ -122,6 +122,7 @@ def test_the_manuals_shell_examples_print_what_it_shows(default_topics, tmp_path
             ["sh", "-ec", code], env=env, stdout=subprocess.PIPE, text=True, process_group=0
         ) as shell:
             try:
-                assert output in shell.stdout
+                stream = output.partition(",")[0]
+                assert next(line for line in shell.stdout if line.startswith(stream)) == output
             finally:
                 os.killpg(shell.pid, signal.SIGKILL)
