@@ -51,7 +51,7 @@ def without_source(answers):
     [
         {"learner": "hedge:loss_range=0/1", "shadows": ["omd:loss_range=0/0.9", "ftl:floor=0.2"], "streams": 4},
         {"learner": "ftrl:max_move=0.1,cap=0.6,sample=true", "patterns": {"s1": "ftl", "s2": "omd:domain=box"}},
-        {"learner": RegretMatching(loss_range=(0, 1)), "state_bytes": 3200},
+        {"learner": RegretMatching(loss_range=(0, 1)), "state_bytes": 3900},
     ],
     ids=["shadows", "patterns", "plain"],
 )

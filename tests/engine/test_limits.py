@@ -44,7 +44,7 @@ def test_a_shadow_with_no_room_in_the_snapshot_is_left_out():
     assert (list(ledgers(engine)), engine.shadow_failures) == (["hedge"], 1)
 
 
-@pytest.mark.parametrize(("limits", "setting"), [({"streams": 2}, "max_streams"), ({"state_bytes": 1700}, "max_state")])
+@pytest.mark.parametrize(("limits", "setting"), [({"streams": 2}, "max_streams"), ({"state_bytes": 2100}, "max_state")])
 def test_a_full_partition_refuses_new_streams_until_one_is_reset(limits, setting):
     messages = [0, 1], [0, 1], [0, 1], [0, 1], {"reset": True}, [0, 1]
     answers = send(engine_for(**limits), *messages, keys=[b"a", b"b", b"c", b"a", b"b", b"c"])

@@ -104,7 +104,7 @@ PULL = {"action": "a", "loss": 1, "probability": 0.5}
 FORECAST = {"forecasts": [0, 1], "outcome": 1}
 CHANGES = {"stream": "other", "losses": [1, 0], "rounds": [[0, 1]], "actions": ["b", "a"], "remove": ["a"]}
 CHANGES |= {"reset": True, "id": 1, "seq": 1, "forecasts": [1, 0], "outcome": 0, "action": "b", "loss": 9}
-CHANGES |= {"probability": 0.1, "ticket": 1, "time": "never"}
+CHANGES |= {"probability": 0.1, "ticket": 1, "time": "never", "relatives": [1, 2], "publish_seq": [1, 1]}
 
 
 @pytest.mark.parametrize("field", Message.__struct_fields__)
@@ -179,3 +179,51 @@ def test_any_text_can_name_an_action():
     names = ['a",', "100%", "%b", '"],[', "a,b", "\n\x00", "é", ""]
     (answer,) = play("hedge", {"losses": dict.fromkeys(names, 1)})
     assert answer["decision"] == approx(dict.fromkeys(names, 1 / 8))
+
+
+@pytest.mark.parametrize(
+    ("message", "field", "meant"),
+    [
+        *(
+            ({"forecasts": [1, 2], name: 3}, name, "outcome")
+            for name in ("Outcome", "outcomes", "actual", "y", "outcom")
+        ),
+        ({"actions": ["a", "b"], "Losses": [0, 1]}, "Losses", "losses"),
+        ({"action": "a", "probability": 0.5, "los": 1}, "los", "loss"),
+        ({"ticket": 1, "reward": 1}, "reward", "loss"),
+        ({"loses": {"a": 1}}, "loses", "losses"),
+    ],
+)
+def test_a_message_that_plays_no_round_for_a_misspelt_field_is_rejected_naming_it(message, field, meant):
+    for before in ([], [{"actions": ["a", "b"], "note": 1}]):
+        answer = play("hedge", *before, message)[-1]
+        assert answer["reason"] == "invalid" and f"'{field}' is not a field" in answer["detail"]
+        assert f"`{meant}`" in answer["detail"]
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"store": 7, "horizon": 3, "round": 5, "host": 1, "lots": 2, "outcome_id": 9, "time": 4, "count": 1},
+        {"target": "sales", "actual": None},
+        {"outcome": 1, "actual": 5},
+    ],
+)
+def test_harmless_extra_fields_stay_ignored(extra):
+    usual = {"forecasts": [1, 2]} | ({"outcome": 1} if "outcome" in extra else {})
+    assert play("hedge", usual | extra) == play("hedge", usual)
+
+
+def test_what_a_file_has_published_before_is_a_duplicate_until_a_reset():
+    def rows(file, *numbers, **fields):
+        return [{"losses": {"a": 0, "b": 1} | fields, "publish_seq": [file, number]} for number in numbers]
+
+    engine = engine_for()
+    send(engine, *rows(1, 1, 2), *rows(2, 1), *rows(3, 1), *rows(4, 1))
+    engine = engine_for(snapshots=engine.checkpoint())
+    answers = send(engine, *rows(1, 1, 2, 3), *rows(1, 3, new=1), *rows(5, 1), *rows(3, 1), *rows(2, 1))
+    assert [answer.get("round", answer.get("reason")) for answer in answers] == [
+        *("duplicate", "duplicate", 7, "duplicate"),
+        *(8, "duplicate", 9),
+    ]
+    assert send(engine, {"reset": True}, *rows(2, 1))[-1]["round"] == 2

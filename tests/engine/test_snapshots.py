@@ -60,14 +60,16 @@ def test_the_format_is_as_documented():
     send(engine, *OPENING)
     data = engine.checkpoint()[b"default"]
     assert data == sealed(data[:-4]) and data[:3] == b"HR\x02"
-    seq, kind, size, names, order, [(spec, _, version, fields, row)], pending = msgspec.msgpack.decode(data[3:-4])
+    seq, kind, size, names, order, [(spec, _, version, fields, row)], pending, files = msgspec.msgpack.decode(
+        data[3:-4]
+    )
     assert (seq, kind, size, names, order, spec, version) == (3, 1, 3, ["a", "b", "c"], [2, 0], HALVING, 2)
-    assert pending is None
+    assert (pending, files) == (None, [])
     assert fields.startswith("centre:3 dual:3 rate.tau ")
     values = struct.unpack(f"<{len(row) // 8}d", row)
     assert values[:4] == approx((1, 2 / 3, 0, 2 / 3))
-    assert values[15:18] == approx((2 / 3, 0, 1 / 3))
-    assert values[33] == approx(1 / math.log(2))
+    assert values[22:25] == approx((2 / 3, 0, 1 / 3))
+    assert values[40] == approx(1 / math.log(2))
 
 
 @dataclass

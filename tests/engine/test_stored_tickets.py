@@ -34,11 +34,11 @@ def test_the_format_is_as_documented():
     ((key, data),) = engine.checkpoint_tickets().items()
     assert (key, data[:3], data[-4:]) == (b'default\xfe"\xc3\xa9"', b"HT\x01", zlib.crc32(data[:-4]).to_bytes(4))
     end = 7 + int.from_bytes(data[3:7])
-    kind, size, names, order, (live, shadow) = msgspec.msgpack.decode(data[7:end])
-    assert (kind, size, names, order) == (1, 3, ["a", "b", "c"], [1, 0])
+    kind, size, names, (live, shadow) = msgspec.msgpack.decode(data[7:end])
+    assert (kind, size, names) == (1, 2, ["b", "a"])
     assert (live[0], shadow) == (f"{HALVING},wait=1h", ["ftl", "ftl{}", 2, 0])
-    expected = [1, 1, 60, 1, 1 / 3, 2 / 3, math.nan, 0, 1, math.nan]
-    assert struct.unpack("<10d", data[end:-4]) == approx(expected, nan_ok=True)
+    expected = [1, 1, 60, 1, 2 / 3, 1 / 3, 1, 0]
+    assert struct.unpack("<8d", data[end:-4]) == approx(expected)
 
 
 def test_a_checkpoint_has_only_the_tickets_that_were_touched_and_none_that_was_never_stored():

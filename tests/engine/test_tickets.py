@@ -164,6 +164,14 @@ def test_shadows_are_charged_what_they_would_have_issued():
     assert summaries[HALVING].total_loss == approx(0.5 + 2 / 3 + 0.5 + 6)
 
 
+def test_a_shadow_whose_options_change_is_still_charged_its_own_decision():
+    first = engine_for(shadows=["ftl"])
+    send(first, [1, 0], {"ticket": 1})
+    second = engine_for(shadows=["ftl:wait=1h"], snapshots=checkpoint(first))
+    send(second, {"ticket": 1, "losses": [100, 0]})
+    assert ledgers(second)["ftl:wait=1h"].total_loss == 0.5
+
+
 def test_a_bandit_shadow_is_charged_for_the_probability_that_it_would_have_given():
     engine, pull = engine_for("tsallis-inf", shadows=["exp3"]), {"probability": 0.5, "loss": 0}
     send(engine, AB, DRAW, pull | {"action": "b"}, pull | {"action": "a", "loss": 2})

@@ -55,11 +55,11 @@ def test_without_time_tickets_expire_by_their_records_timestamps(site, client, p
             site.producer.produce(site.losses_topic, value, "s", partition, timestamp=1_700_000_000_000 + 1000 * second)
         assert site.producer.flush(60) == 0
         worker.wait_answered(10)
-        worker.wait("hedgerow_tickets_open", 3)
-        assert worker.metric("hedgerow_tickets_expired_total") == 7
-    assert [decision["round"] for decision in site.decisions(10)] == [1, 1, 1, 2, 3, 4, 5, 6, 7, 8]
+        worker.wait("hedgerow_tickets_open", 4)
+        assert worker.metric("hedgerow_tickets_expired_total") == 6
+    assert [decision["round"] for decision in site.decisions(10)] == [1, 1, 1, 1, 2, 3, 4, 5, 6, 7]
     shown = json.loads(succeeded(site.streams("show", "s")))
-    assert (shown["open_tickets"], shown["expired_tickets"], shown["total_loss"]) == (3, 7, 7)
+    assert (shown["open_tickets"], shown["expired_tickets"], shown["total_loss"]) == (4, 6, 6)
 
 
 def test_export_and_import_carry_tickets_to_other_partitions(site):

@@ -15,6 +15,7 @@ from hedgerow.engine.state.entry import Entry
 
 packed = msgspec.msgpack.Encoder().encode
 
+PORTFOLIO = packed("")
 UNTIMED = Message(time=math.nan)
 """For a command that is not a message of its own."""
 
@@ -41,7 +42,7 @@ def in_columns(values: Any, actions: Actions) -> bytes | None:
 
 class Command(msgspec.Struct, gc=False):
     message: Message
-    """For the fields that any command may have: `id`, `seq`, `ticket` and `time`."""
+    """For the fields that any command may have: `id`, `seq`, `publish_seq`, `ticket` and `time`."""
 
     kind: ClassVar[int] = NO_FEEDBACK
 
@@ -68,6 +69,14 @@ class Losses(Command):
 
     def edit(self, stream: Entry, actions: Actions) -> Actions:
         return actions.admitting(self.values)
+
+
+class Relatives(Losses):
+    """A portfolio's round: each price over the one before it."""
+
+    def pack(self, stream: Entry) -> bytes | None:
+        numbers = in_columns(self.values, stream.actions)
+        return numbers and numbers + PORTFOLIO
 
 
 class Rounds(Command):

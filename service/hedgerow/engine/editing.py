@@ -4,6 +4,8 @@ An edit is played on a copy of its stream. The store hears of it only once it ha
 """
 
 from hedgerow.engine import commands
+from hedgerow.engine.faults import FAULTS
+from hedgerow.engine.kernel.rules import PUBLISHED_BEFORE
 from hedgerow.engine.learners.configured import Configured
 from hedgerow.engine.messages import KINDS, NO_FEEDBACK, Message, Reason, Reset
 from hedgerow.engine.queue import Queue
@@ -34,6 +36,8 @@ def edit(store: Store, queue: Queue, key: bytes, command: commands.Command) -> N
 def _check(stream: Entry, command: commands.Command) -> None:
     if (seq := command.message.seq) is not None and (last := stream.seq) is not None and seq <= last:
         raise duplicate(seq, last)
+    if (place := command.message.publish_seq) and dict(stream.files.tolist()).get(place[0], 0) >= place[1]:
+        raise Rejected(*FAULTS[PUBLISHED_BEFORE])
     if stream.kind and command.kind not in (stream.kind, NO_FEEDBACK):
         detail = f"this stream takes {KINDS[stream.kind]} feedback, not {KINDS[command.kind]}; `reset` it to change"
         raise Rejected(Reason.FEEDBACK, detail)
@@ -71,7 +75,7 @@ def _play(store: Store, queue: Queue, key: bytes, old: Entry, command: commands.
 
 def _learners(store: Store, name: str, stream: Entry, kind: int) -> list[Configured]:
     """The live one, and the shadows that take this kind of feedback."""
-    known = stream.rows() or (store.learners.live_for(name), *store.learners.shadows)
+    known = stream.rows() or (live := store.learners.live_for(name), *store.learners.shadows_of(live))
     return [each for each in known if each.live or each.takes(kind)]
 
 

@@ -10,6 +10,9 @@ MAX_FORECAST = 1e50
 MIN_PROBABILITY = 1e-100
 MAX_MESSAGE_BYTES = 8 * 2**20
 MAX_MESSAGE_LOSSES = 2_000_000
+MIN_RELATIVE = 1e-50
+FILES = 4
+"""How many published files a stream remembers."""
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ TICKET_MARK = b"\xfe"
 Loss = Annotated[float, Meta(ge=-MAX_LOSS, le=MAX_LOSS)]
 Forecast = Annotated[float, Meta(ge=-MAX_FORECAST, le=MAX_FORECAST)]
 Integer = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
+Exact = Annotated[int, Meta(ge=1, lt=2**53)]
 _some = Meta(min_length=1, max_length=MAX_ACTIONS)
 Names = Annotated[list[str], _some]
 LossList = Annotated[list[Loss | None], _some]
@@ -43,6 +44,8 @@ class Message(Struct, omit_defaults=True, gc=False):
     seq: Integer | None = None
     ticket: str | int | None = None
     time: Any = None
+    relatives: ForecastVector | None = None
+    publish_seq: tuple[Exact, Exact] | None = None
 
 
 class Decision(Struct, omit_defaults=True, gc=False):

@@ -1,44 +1,89 @@
 """From a record to its stream's key and a command, or to the reason why it has none."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
 import msgspec
 
-from hedgerow.engine.commands import UNTIMED, Command, Draw, Forecasts, Invalid, Listing, Losses, Removal, Reset, Rounds
+from hedgerow.engine.commands import (
+    UNTIMED,
+    Command,
+    Draw,
+    Forecasts,
+    Invalid,
+    Listing,
+    Losses,
+    Relatives,
+    Removal,
+    Reset,
+    Rounds,
+)
 from hedgerow.engine.limits import MAX_MESSAGE_BYTES, MAX_NAME_BYTES
 from hedgerow.engine.messages import TICKET_MARK, Column, Forecast, Loss, LossList, Message, Reason
 from hedgerow.engine.rejected import UNREADABLE, Rejected, check_name
-from hedgerow.engine.ticketing import LateLoss, LateLosses, LateOutcome, Opening, OpeningDraw, OpeningForecasts
+from hedgerow.engine.spelling import check_spelling
+from hedgerow.engine.ticketing import (
+    LateLoss,
+    LateLosses,
+    LateOutcome,
+    LateRelatives,
+    Opening,
+    OpeningDraw,
+    OpeningForecasts,
+)
 
-FIELDS = "`losses`, `rounds`, `actions`, `forecasts`, `action`, `ticket`, `remove` or `reset`"
+FIELDS = "`losses`, `rounds`, `actions`, `forecasts`, `relatives`, `action`, `ticket`, `remove` or `reset`"
 TICKET_FIELDS = (
     "a `ticket` opens alone, with `forecasts`, or with `action` and `probability`; "
-    "a later message settles it with just `losses`, `outcome` or `loss`"
+    "a later message settles it with just `losses`, `relatives`, `outcome` or `loss`"
 )
 
 _encode = msgspec.json.Encoder().encode
+
+
+class _Exactly(Message, forbid_unknown_fields=True):
+    """A message with no other fields."""
+
+
 _decode = msgspec.json.Decoder(Message | LossList).decode
+_decode_exactly = msgspec.json.Decoder(_Exactly | LossList).decode
 
 
 def parse(keys: Column, values: Column, keys_required: bool) -> Iterator[tuple[bytes | None, Command]]:
+    """Looking for misspelt fields takes a second decoding, which is spared until some message has an unknown one."""
+    decode: Callable[[bytes], Any] = _decode_exactly
     for key, value in zip(keys, values, strict=True):
         try:
+            if not value or len(value) > MAX_MESSAGE_BYTES:
+                raise _missized(value)
             try:
-                if not value or len(value) > MAX_MESSAGE_BYTES:
-                    raise _missized(value)
-                message: Any = _decode(value)
-            except UNREADABLE as error:
-                raise unreadable(error, value or b"") from None
+                message: Any = decode(value)
+            except UNREADABLE:
+                message, decode = _decoded(value), _decode
             if type(message) is list:
                 message = Message(losses=message)
             key = key or _key_of(message, keys_required)
+            if decode is _decode and not _has_result(message):
+                check_spelling(value)
             command = command_of(key, message)
         except Rejected as error:
             command = Invalid(UNTIMED, Rejected(error.reason, error.detail))  # Without the frames that it holds.
         yield key, command
+
+
+def _decoded(value: bytes) -> Any:
+    try:
+        return _decode(value)
+    except UNREADABLE as error:
+        raise unreadable(error, value) from None
+
+
+def _has_result(m: Message) -> bool:
+    """Or else its sender may only think so."""
+    results = m.losses, m.rounds, m.relatives, m.outcome, m.loss if m.action or m.ticket is not None else None
+    return results.count(None) < len(results) or bool(m.reset or m.remove)
 
 
 def _missized(value: bytes | None) -> Rejected:
@@ -65,6 +110,8 @@ def command_of(key: bytes, message: Message) -> Command:
     command: Command
     if m.losses is not None:
         command, requests = Losses(m, m.losses), requests + 1
+    if m.relatives is not None:
+        command, requests = Relatives(m, m.relatives), requests + 1
     if m.rounds is not None:
         command, requests = Rounds(m, m.rounds), requests + 1
     if m.forecasts is not None:
@@ -93,10 +140,12 @@ def _ticket_command(stream: bytes, m: Message) -> Command:
     command: Command
     if m.rounds or m.remove or m.reset:
         raise Rejected(Reason.INVALID, "`ticket` cannot go with `rounds`, `remove` or `reset`")
-    if (m.losses, m.forecasts, m.outcome, m.loss, draw or None).count(None) < 4:
+    if (m.losses, m.relatives, m.forecasts, m.outcome, m.loss, draw or None).count(None) < 5:
         raise Rejected(Reason.INVALID, TICKET_FIELDS)
     if m.losses is not None:
         command = LateLosses(m, key, m.losses if m.actions is None else _named(m.losses, m.actions))
+    elif m.relatives is not None:
+        command = LateRelatives(m, key, m.relatives if m.actions is None else _named(m.relatives, m.actions))
     elif m.forecasts is not None:
         command = OpeningForecasts(m, key, False, m.forecasts)
     elif m.outcome is not None:
@@ -137,7 +186,7 @@ def _naming_the_action(detail: str, value: bytes) -> str:
             raw = msgspec.json.decode(value, type=dict[str, msgspec.Raw])[place[1]]
             if place[2]:
                 raw = msgspec.json.decode(raw, type=list[msgspec.Raw])[int(place[2])]
-            number = msgspec.json.Decoder((Forecast if place[1] == "forecasts" else Loss) | None)
+            number = msgspec.json.Decoder((Forecast if place[1] in ("forecasts", "relatives") else Loss) | None)
             for name, given in msgspec.json.decode(raw, type=dict[str, msgspec.Raw]).items():
                 try:
                     number.decode(given)

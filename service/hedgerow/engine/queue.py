@@ -7,13 +7,13 @@ from typing import Any, cast
 import numba
 import numpy as np
 
+from hedgerow.engine.faults import FAULTS
 from hedgerow.engine.kernel import loop, numbers
 from hedgerow.engine.kernel.rules import DUPLICATE
 from hedgerow.engine.messages import Message, Reset
 from hedgerow.engine.rejected import Rejected, duplicate
 from hedgerow.engine.state.entry import NO_STREAM, Entry
 from hedgerow.engine.state.tickets import Tickets
-from hedgerow.engine.ticketing import TICKET_FAULTS
 from hedgerow.engine.times import seconds_of
 from hedgerow.sdk import Array
 
@@ -35,19 +35,6 @@ def no_timestamp(position: int) -> int:
 
 
 class Queue:
-    __slots__ = (
-        "echoed",
-        "numbers",
-        "others",
-        "results",
-        "seqs",
-        "shadow_failures",
-        "streams",
-        "tickets",
-        "times",
-        "timestamp",
-    )
-
     def __init__(self, tickets: Tickets, timestamp: Timestamps = no_timestamp) -> None:
         self.tickets, self.timestamp = tickets, timestamp
         self.streams: list[Entry] = []
@@ -58,6 +45,8 @@ class Queue:
         self.seqs: dict[int, int] = {}
         self.times: dict[int, float] = {}
         """These three are by position."""
+        self.published: list[int] = []
+        """A position, a file and its `seq`, and so on."""
         self.results: list[Array] = []
         """The loop's results for the messages that get a decision, in their order."""
         self.others: dict[int, tuple[bytes | None, Reset | Rejected]] = {}
@@ -69,6 +58,8 @@ class Queue:
             self.echoed[len(self.streams)] = message
         if message.seq is not None:
             self.seqs[len(self.streams)] = message.seq
+        if message.publish_seq is not None:
+            self.published += len(self.streams), *message.publish_seq
         if stream.waits:
             self.times[len(self.streams)] = seconds_of(message.time, self.timestamp(len(self.streams)))
         self.streams.append(stream)
@@ -98,6 +89,9 @@ class Queue:
             headers["has_seq"][numbered], headers["seq"][numbered] = True, list(seqs.values())
         if times:
             headers["time"][np.array(list(times)) - first] = list(times.values())
+        if self.published:
+            (places, files, file_seqs), self.published = np.reshape(self.published, (-1, 3)).T, []
+            headers["file"][places - first], headers["file_seq"][places - first] = files, file_seqs
         play, unpack = kernels()
         whole = type(parts[0]) is np.ndarray
         doubles = parts[0] if whole else unpack(headers, b"".join(parts))
@@ -109,14 +103,14 @@ class Queue:
             self.shadow_failures += int(headers["shadow_failures"].sum())
             for index in np.flatnonzero(headers["fault"]).tolist():
                 stream, self.streams[first + index] = self.streams[first + index], NO_STREAM
-                self.others[first + index] = stream.key, _rejection(stream, headers[index], rounds_before)
+                self.others[first + index] = stream.key, rejection_of(stream, headers[index], rounds_before)
 
 
-def _rejection(stream: Entry, header: Any, rounds_before: int) -> Rejected:
+def rejection_of(stream: Entry, header: Any, rounds_before: int) -> Rejected:
     if header["fault"] == DUPLICATE:
         return duplicate(header["seq"], header["last_seq"])
-    if header["fault"] in TICKET_FAULTS:
-        return Rejected(*TICKET_FAULTS[header["fault"]])
+    if header["fault"] in FAULTS:
+        return Rejected(*FAULTS[header["fault"]])
     error = stream.learners[0].explain(header["fault"], stream.kind)
     if header["round"] or rounds_before:
         return Rejected(error.reason, f"round {rounds_before + max(header['round'], 1)} of these: {error}")

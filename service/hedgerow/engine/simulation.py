@@ -30,7 +30,7 @@ class BanditSimulation(Engine):
     def _drawn(self, queue: Queue, key: bytes, command: Command) -> Command:
         if isinstance(command, Invalid):
             return command
-        if not isinstance(command, Losses):
+        if type(command) is not Losses:
             return Invalid(UNTIMED, Rejected(Reason.FEEDBACK, "a bandit trial takes only `losses`, a round a message"))
         queue.play()  # The draw depends on the round's number.
         drawn = chance(self._seed, key, self.store.streams.get(key, NO_STREAM).rounds + 1)

@@ -6,22 +6,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from hedgerow.engine.commands import Command, Draw, in_columns, packed
+from hedgerow.engine.commands import PORTFOLIO, Command, Draw, in_columns, packed
+from hedgerow.engine.faults import FAULTS
 from hedgerow.engine.kernel import rules
 from hedgerow.engine.messages import BANDIT, FORECASTS, LOSSES, Reason
 from hedgerow.engine.rejected import Rejected
 from hedgerow.engine.state.actions import Actions
 from hedgerow.engine.state.entry import Entry
 
-_END_SOME = "settle some, or end old ones with the learner's option `wait`"
-TICKET_FAULTS = {
-    rules.ALREADY_OPEN: (Reason.TICKET, "the `ticket` is open already: settle it, or use another name"),
-    rules.NOT_OPEN: (Reason.TICKET, "the `ticket` awaits no result: it was never opened, has its result, or expired"),
-    rules.TOO_MANY_TICKETS: (Reason.LIMIT, f"the stream's open tickets are at max_tickets: {_END_SOME}"),
-    rules.TOO_MUCH_STATE: (Reason.LIMIT, f"the partition's state and tickets are at max_state_bytes: {_END_SOME}"),
-    rules.NO_TIME: (Reason.INVALID, "under `wait` a ticket needs a `time`, in epoch seconds or ISO 8601"),
-    rules.BAD_TIME: (Reason.INVALID, "under `wait`, `time` must be epoch seconds or ISO 8601"),
-}
 _NO_OUTCOME = packed(None)
 
 
@@ -30,7 +22,7 @@ class Opening(Command):
 
     key: bytes
     alone: bool
-    """No message is waiting before it, so a ticket that has its name is really open."""
+    """No message is waiting before it, so a ticket that has its name is really open, and will not be issued anew."""
 
     kind = LOSSES
 
@@ -51,7 +43,7 @@ class Opening(Command):
         tickets, layout = stream.tickets, stream.layout or stream.lay_out()
         if (ticket := tickets.by_key.get(self.key)) is None:
             ticket = tickets.add(self.key, layout, layout.blank[:])
-        elif ticket.layout is not layout and not self.alone:
+        elif ticket.layout is not layout and not (result or self.alone):
             return None
         tickets.claimed.append(ticket)
         return packed((result, ticket.address)) + numbers
@@ -113,7 +105,7 @@ class Settling(Command):
 
     def edit(self, stream: Entry, actions: Actions) -> Actions:
         if self.key not in stream.tickets.by_key:
-            raise Rejected(*TICKET_FAULTS[rules.NOT_OPEN])
+            raise Rejected(*FAULTS[rules.NOT_OPEN])
         return actions
 
 
@@ -133,6 +125,12 @@ class LateLosses(Settling):
         if isinstance(self.result, list):
             return actions
         return actions.admitting(dict.fromkeys(name for name in self.result if name not in then.columns))
+
+
+class LateRelatives(LateLosses):
+    def pack(self, stream: Entry) -> bytes | None:
+        numbers = LateLosses.pack(self, stream)
+        return numbers and numbers + PORTFOLIO
 
 
 def _without_newcomers(losses: Any, then: Actions, now: Actions) -> bytes | None:

@@ -19,7 +19,7 @@ PATIENCE = 30
 
 Offset = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 StateRecords = dict[bytes, bytes | None]
-"""StateRecords and tickets by their keys; None is a deletion."""
+"""Snapshots and tickets by their keys; None is a deletion."""
 
 
 class Position(msgspec.Struct, kw_only=True):

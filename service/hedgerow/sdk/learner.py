@@ -43,12 +43,15 @@ class Feedback(NamedTuple):
     paid: float
     """What the published decision paid of `loss`."""
     sent: Array
-    """The losses or the forecasts, neither shifted nor scaled. For bandit feedback, the one loss, and 0 elsewhere."""
+    """The losses or the forecasts, neither shifted nor scaled. For bandit feedback, the one loss, and 0 elsewhere.
+    For a portfolio, the gradient. Rewards have been made losses."""
     members: Array
     """For each of the learner's `members`, as it stood when the round's decision was issued: what it paid of `loss`,
     or for forecasts its error. Empty for bandit feedback."""
     delay: int
     """How many rounds were played between this one's issue and now. It is 0 without a ticket."""
+    relatives: Array
+    """For a portfolio, each price over the one before it; `loss` is the gradient of −ln of their mean. Else empty."""
 
 
 class Learner(BaseModel):
@@ -76,8 +79,11 @@ class Learner(BaseModel):
     radius: float = Field(1.0, ge=1e-50, le=1e50, description="The radius of the ball.")
     prior: Point | None = Field(None, description="The first decision, such as 0.7/0.3.")
     max_move: float | None = Field(None, gt=0, description="The most that a round may move the decision.")
+    maximize: bool = Field(False, description="The numbers sent are rewards, not losses.")
     loss_range: tuple[float, float] | None = Field(None, description="Reject losses outside LOW/HIGH.")
-    loss: Literal["squared", "absolute", "pinball"] = Field("squared", description="The loss of a forecast.")
+    loss: Literal["squared", "absolute", "pinball", "percentage", "log"] = Field(
+        "squared", description="The loss of a forecast."
+    )
     quantile: float = Field(0.5, gt=0, lt=1, description="The quantile that the pinball loss aims at.")
     wait: Duration | None = Field(None, description="End tickets older than this, such as 90s, 10m, 12h or 7d.")
     default_loss: float | None = Field(None, ge=-1e100, le=1e100, description="The loss of a draw whose wait ends.")
@@ -157,6 +163,7 @@ class Learner(BaseModel):
         require(self.low <= self.high, "low is above high, so no decision is feasible")
         require(self.loss == "pinball" or not self.given("quantile"), "quantile needs loss=pinball")
         require(not self.loss_range or self.loss_range[0] < self.loss_range[1], "loss_range must be LOW/HIGH")
+        require(not (self.maximize and self.given("loss")), "maximize is for rewards, and loss for forecasts")
         if self.default_loss is not None:
             least, most = self.loss_range or (-math.inf, math.inf)
             require(self.wait, "default_loss needs wait")

@@ -10,13 +10,17 @@ from hedgerow.sdk import Array, compiled
 from hedgerow.sdk.compiled import compiled_apart
 from hedgerow.sdk.vectors import copy, dot
 
+DRAW_LOSS = 1
+"""Its place among a draw's numbers."""
+
 
 @compiled_apart
 def score_draw(rules: Rules, ledger: Ledger, numbers: Array, share: float, work: Workspace) -> Score:
     """Its numbers are the action's column, its loss and its probability. `share` is what this learner gave it."""
-    action, seen, probability = int(numbers[0]), numbers[1], numbers[2]
-    if not rules.least_loss <= seen <= rules.most_loss:
+    action, seen, probability = int(numbers[0]), rules.sign * numbers[1], numbers[2]
+    if not rules.least_loss <= numbers[1] <= rules.most_loss:
         return unscored(OUT_OF_RANGE)
+    _weigh(ledger, seen, share / probability)
 
     # The estimate is unbiased, and the mean loss as its baseline makes it blind to offsets.
     baseline = ledger.total_loss / ledger.rounds if ledger.rounds else seen
@@ -29,7 +33,8 @@ def score_draw(rules: Rules, ledger: Ledger, numbers: Array, share: float, work:
     for i in range(len(estimate)):
         excess[i] = (estimate[i] - paid) * awake[i]
     price = _reveal(rules, ledger, action, seen, work)
-    return Score(OK, seen if rules.live else baseline + paid, price, expected, 0.0, math.nan, 0.0, action, probability)
+    charged = seen if rules.live else baseline + paid
+    return Score(OK, charged, price, expected, 0.0, math.nan, 0.0, math.nan, action, probability)
 
 
 @compiled_apart
@@ -45,15 +50,30 @@ def score_simulated(rules: Rules, ledger: Ledger, numbers: Array, work: Workspac
     for i in range(len(weights)):
         if weights[i] > 0 and chance >= 0:
             action, chance = i, chance - weights[i]
-    price = _reveal(rules, ledger, action, losses[action], work)
-    return Score(OK, score.paid, price, score.counted, score.size, math.nan, 0.0, action, weights[action])
+    price = _reveal(rules, ledger, action, rules.sign * losses[action], work)
+    return Score(OK, score.paid, price, score.counted, score.size, math.nan, 0.0, math.nan, action, weights[action])
+
+
+@compiled
+def _weigh(ledger: Ledger, seen: float, weight: float) -> None:
+    """Running means, as West (1979) updates them, so that a large offset costs no precision."""
+    square = weight * weight
+    if square > 0:
+        ledger.weight += weight
+        ledger.weighted_mean += weight / ledger.weight * (seen - ledger.weighted_mean)
+        ledger.square_weight += square
+        surprise = seen - ledger.square_weighted_mean
+        ledger.square_weighted_mean += square / ledger.square_weight * surprise
+        ledger.square_weighted_spread += square * surprise * (seen - ledger.square_weighted_mean)
 
 
 @compiled
 def _reveal(rules: Rules, ledger: Ledger, action: int, seen: float, work: Workspace) -> float:
     """Show the learner one loss, also scaled to [0, 1]. Returns the price of that."""
     ledger.lowest_loss, ledger.highest_loss = min(ledger.lowest_loss, seen), max(ledger.highest_loss, seen)
-    low, high = (rules.least_loss, rules.most_loss) if rules.has_range else (ledger.lowest_loss, ledger.highest_loss)
+    low, high = ledger.lowest_loss, ledger.highest_loss
+    if rules.has_range:
+        low, high = (rules.least_loss, rules.most_loss) if rules.sign > 0 else (-rules.most_loss, -rules.least_loss)
     for i in range(len(work.loss)):
         work.loss[i] = work.own_loss[i] = work.sent[i] = 0.0
     work.own_loss[action] = work.sent[action] = seen

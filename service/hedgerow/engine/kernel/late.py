@@ -6,10 +6,11 @@ The difference between the two is the price of delay, and is added to the bound 
 
 import math
 
-from hedgerow.engine.kernel.bandit import score_draw
+from hedgerow.engine.kernel.bandit import DRAW_LOSS, score_draw
 from hedgerow.engine.kernel.forecasts import score_forecasts
 from hedgerow.engine.kernel.losses import score_losses
 from hedgerow.engine.kernel.memory import Ledger, Row, Ticket, layout_at
+from hedgerow.engine.kernel.portfolio import score_relatives
 from hedgerow.engine.kernel.rules import NOBODY_PRESENT, OK, Rules
 from hedgerow.engine.kernel.scoring import Issued, Score, Workspace, standing, workspace_in, workspace_size
 from hedgerow.engine.kernel.stepping import judge_members, members_of
@@ -24,33 +25,45 @@ SPEC, IDENTITY, START, MEMBERS = range(4)
 
 
 @compiled_apart
-def issue(rules: Rules, row: Row, kind: int, ticket: Ticket, numbers: Array, forecast: float, work: Workspace) -> None:
-    """Keep the row's standing decision, with NaN for sleepers, and what its members issue."""
-    ledger, layout = row.ledger, layout_at(int(ticket.layout))
-    issuers, width, first = layout.issuers, int(layout.width), int(numbers[0]) if kind == BANDIT else 0
-    own = _issuer(rules, issuers)
+def issue(
+    rules: Rules, row: Row, kind: int, ticket: Ticket, numbers: Array, order: Array, forecast: float, work: Workspace
+) -> None:
+    """Keep the row's standing decision and what its members issue, for the awake actions in their `order`.
+
+    A draw keeps only its own action's probability.
+    """
+    ledger, issuers = row.ledger, layout_at(int(ticket.layout)).issuers
+    columns, own, n = numbers[:1] if kind == BANDIT else order, _issuer(rules, issuers), len(ledger.decision)
     # The live learner goes first, and stands in for any shadow that fails.
     for issuer in range(own, len(issuers) if rules.live else own + 1):
-        kept = ticket.issued[int(issuers[issuer, START]) :]
-        for i in range(width):
-            kept[i] = ledger.decision[first + i] if ledger.awake[first + i] or kind == BANDIT else math.nan
+        _gather(ledger.decision, columns, ticket.issued[int(issuers[issuer, START]) :])
     ticket.round = ledger.rounds
-
-    points, kept = members_of(rules, row), ticket.issued[int(issuers[own, START]) + width :]
-    if kind == LOSSES:
-        copy(points[: int(issuers[own, MEMBERS]) * width], kept)
+    if kind == BANDIT:
+        copy(numbers, ticket.sent)
     elif kind == FORECASTS:
-        for i in range(width):
+        _gather(numbers, order, ticket.sent)
+        for i in range(n):
             work.scratch[i] = work.sent[i] - forecast
-        for k in range(int(issuers[own, MEMBERS])):
-            kept[k] = dot(points[k * width : (k + 1) * width], work.scratch)
+
+    points, kept = members_of(rules, row), ticket.issued[int(issuers[own, START]) + len(columns) :]
+    for k in range(int(issuers[own, MEMBERS])):
+        if kind == FORECASTS:
+            kept[k] = dot(points[k * n : (k + 1) * n], work.scratch)
+        else:
+            _gather(points[k * n : (k + 1) * n], order, kept[k * len(order) :])
+
+
+@compiled
+def _gather(source: Array, columns: Array, target: Array) -> None:
+    for i in range(len(columns)):
+        target[i] = source[int(columns[i])]
 
 
 @compiled
 def spare_size(ticket: Ticket, n: int) -> int:
     """How much room `score_ticket` needs."""
     width = int(layout_at(int(ticket.layout)).width)
-    return workspace_size(width) + 3 * width + n + 2
+    return workspace_size(width) + 2 * width + n + 2
 
 
 @compiled_apart
@@ -67,28 +80,28 @@ def score_ticket(
     kept = ticket.issued[int(layout.issuers[_issuer(rules, layout.issuers), START]) :]
     if kind == BANDIT:
         copy(ticket.sent, spare)
-        spare[1] = numbers[0]
+        spare[DRAW_LOSS] = numbers[0]
         copy(ledger.decision, work.target)
         return score_draw(rules, ledger, spare, kept[0], work)
 
-    then, rest = workspace_in(spare, width, kind == FORECASTS, False), spare[workspace_size(width) :]
-    decision, awake, given, now = rest[:width], rest[width : 2 * width], rest[2 * width : 3 * width + 1], rest[-n - 1 :]
-    asleep, columns = 0.0, numbers[width if kind == LOSSES else 1 :]
-    for i in range(width):
-        awake[i] = not math.isnan(kept[i])
-        decision[i], asleep = kept[i] if awake[i] else 0.0, asleep + 1 - awake[i]
-        given[i] = numbers[i] if kind == LOSSES else ticket.sent[i]
-    given[width] = now[n] = numbers[0]
-    charged = _score(rules, kind, Issued(decision, awake, asleep), given, then)
+    then = workspace_in(spare, width, kind == FORECASTS, False, len(work.relatives) > 0)
+    rest = spare[workspace_size(width) :]
+    awake, given, now = rest[:width], rest[width : 2 * width + 1], rest[2 * width + 1 : 2 * width + n + 2]
+    decision, columns = kept[:width], numbers[width if kind == LOSSES else 1 :]
+    awake[:], given[width], now[n] = 1.0, numbers[0], numbers[0]
+    copy(numbers[:width] if kind == LOSSES else ticket.sent, given)
+    charged = _score(rules, kind, Issued(decision, awake, 0.0), given, then)
     if charged.fault:
         return charged
 
     for i in range(n):
         column = _column(columns, i)
-        now[i] = given[column] if column >= 0 and awake[column] else math.nan
+        now[i] = given[column] if column >= 0 else math.nan
     taught = _score(rules, kind, standing(ledger), now, work)
     if taught.fault == NOBODY_PRESENT:  # Those who took part have all left, so the others tie.
-        now[:n] = charged.forecast if kind == FORECASTS else min(max(charged.paid, rules.least_loss), rules.most_loss)
+        now[:n] = charged.forecast
+        if math.isnan(charged.forecast):
+            now[:n] = min(max(rules.sign * charged.paid, rules.least_loss), rules.most_loss)
         taught = _score(rules, kind, standing(ledger), now, work)
     if taught.fault:
         return taught
@@ -102,11 +115,15 @@ def score_ticket(
     _carry(ledger, price if rules.domain == SIMPLEX else dearer)
     _recall_members(rules, row, kind, ticket, columns, taught.price if kind == LOSSES else charged.error, work)
     counted, size = taught.counted + dearer, max(charged.size, taught.size)
-    return Score(OK, charged.paid, taught.price, counted, size, charged.forecast, charged.error, -1, 1.0)
+    return Score(
+        OK, charged.paid, taught.price, counted, size, charged.forecast, charged.error, charged.outcome, -1, 1.0
+    )
 
 
 @compiled_apart
 def _score(rules: Rules, kind: int, issued: Issued, numbers: Array, work: Workspace) -> Score:
+    if len(work.relatives):
+        return score_relatives(rules, issued, numbers[:-1], work)
     if kind == LOSSES:
         return score_losses(rules, issued, numbers[:-1], work)
     return score_forecasts(rules, issued, numbers, work)
@@ -127,10 +144,13 @@ def _carry(ledger: Ledger, price: float) -> None:
 @compiled
 def _issuer(rules: Rules, issuers: Array) -> int:
     """A shadow that is newer than the ticket goes on from the live learner's ledger, and so from its decision."""
+    alike = 0
     for issuer in range(1, 0 if rules.live else len(issuers)):
         if issuers[issuer, SPEC] == rules.spec:
             return issuer
-    return 0
+        if issuers[issuer, IDENTITY] == rules.identity:
+            alike = issuer
+    return alike
 
 
 @compiled

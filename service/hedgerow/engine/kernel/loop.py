@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from hedgerow.engine.kernel.bandit import DRAW_LOSS
 from hedgerow.engine.kernel.late import spare_size
-from hedgerow.engine.kernel.memory import SEQ_BASE, Head, Quota, Row, Ticket, head_at, quota_at, row_at, ticket_at
-from hedgerow.engine.kernel.pending import ISSUED, RESULT, advance, close_ticket, open_ticket, postpone, refusal
+from hedgerow.engine.kernel.memory import SEQ_BASE, Head, Quota, Row, head_at, quota_at, row_at, ticket_at
+from hedgerow.engine.kernel.pending import ISSUED, RESULT, advance, close_ticket, latest, open_ticket, refusal, restart
 from hedgerow.engine.kernel.publishing import tally
-from hedgerow.engine.kernel.rounds import BESIDE_DECISION, FIGURES, play_rounds, report, stride_of
-from hedgerow.engine.kernel.rules import BAD_TIME, DUPLICATE, OK, rules_at
+from hedgerow.engine.kernel.rounds import BESIDE_DECISION, FIGURES, Unpacked, play_rounds, report, stride_of
+from hedgerow.engine.kernel.rules import BAD_TIME, DUPLICATE, OK, PUBLISHED_BEFORE, rules_at
 from hedgerow.engine.kernel.scoring import workspace_size
 from hedgerow.engine.messages import BANDIT
 from hedgerow.sdk import Array, compiled
@@ -25,7 +26,10 @@ from hedgerow.sdk.views import CELL, address_of, cells_at
 # A header gives a stream's address and counts the message's numbers. It may give a ticket's address, with what the
 # message `brings` to it. The loop fills in the last four integers: `round` is the one at fault, if there are several.
 # `time` is read only under `wait`, and is NaN for none and infinite if it cannot be read.
-_INTEGERS = ("stream", "size", "ticket", "brings", "has_seq", "seq", "fault", "round", "last_seq", "shadow_failures")
+_INTEGERS = (
+    *("stream", "size", "portfolio", "ticket", "brings", "has_seq", "seq", "file", "file_seq"),
+    *("fault", "round", "last_seq", "shadow_failures"),
+)
 HEADER = np.dtype([*((name, np.int64) for name in _INTEGERS), ("time", np.float64)])
 
 _FIGURES = len(FIGURES)
@@ -67,6 +71,8 @@ def _play_all(
         time = header.time if rules.wait else math.nan
         if header.has_seq and seq <= (head.seq_high, head.seq_low):
             header.fault, header.last_seq = DUPLICATE, int(head.seq_high) * SEQ_BASE + int(head.seq_low)
+        elif header.file and _was_published(head.files, header.file, header.file_seq):
+            header.fault = PUBLISHED_BEFORE
         elif brings:
             header.fault = refusal(rules, pending, quota, int(head.kind), ticket, brings, numbers, time)
         if math.isinf(time) and not header.fault:
@@ -76,37 +82,33 @@ def _play_all(
             continue
 
         if brings == ISSUED and ticket.status == RESULT:  # Its loss came first, so the draw is an ordinary round.
-            numbers[1], brings = ticket.sent[1], 0
-        results = output[written:]
-        fault, header.round, size = _play_rows(header, head, numbers, ticket, brings, every_round, space, results)
+            numbers[DRAW_LOSS], brings = ticket.sent[DRAW_LOSS], 0
+        message, results = Unpacked(numbers, ticket, brings, header.portfolio > 0, every_round), output[written:]
+        fault, header.round, size = _play_rows(header, head, message, space, results)
         header.fault, written, failed = fault, written + size, failed | fault | header.shadow_failures
         if fault:
             continue
         if header.has_seq:
             head.seq_high, head.seq_low = seq
+        if header.file:
+            _note_published(head.files, header.file, header.file_seq)
         opens = header.brings and not ticket.status
         if header.brings and not opens:
             close_ticket(pending, quota, ticket)
+        start = latest(pending, time) if rules.wait else math.nan
         if not math.isnan(time):
-            _expire(header, head, quota, space, results[:size], aged)
+            now, start = advance(pending, time)
+            _expire(header, head, quota, now, start, space, results[:size], aged)
             failed |= header.shadow_failures
         if opens:
-            ticket.time = pending.last_time if rules.wait else math.nan
-            open_ticket(pending, quota, ticket, brings, numbers)
+            if brings == RESULT:
+                ticket.sent[DRAW_LOSS] = numbers[0]
+            open_ticket(pending, quota, ticket, brings, start)
     return written, failed != 0
 
 
 @compiled_apart
-def _play_rows(
-    header: Any,
-    head: Head,
-    numbers: Array,
-    ticket: Ticket,
-    brings: int,
-    every_round: bool,
-    space: Array,
-    results: Array,
-) -> tuple[int, int, int]:
+def _play_rows(header: Any, head: Head, message: Unpacked, space: Array, results: Array) -> tuple[int, int, int]:
     """Returns as `play_rounds` does for the live learner."""
     row, written = _live_row(head), 0
     live, backup = cells_at(address_of(row), int(row.size)), space[len(space) - int(row.size) :]
@@ -115,7 +117,7 @@ def _play_rows(
     for learner in range(int(head.rows)):
         if not row.failed:
             own = results[:0] if learner else results
-            fault, at, size = play_rounds(head, row, numbers, ticket, brings, every_round, space, own)
+            fault, at, size = play_rounds(head, row, message, space, own)
             if fault and not learner:
                 copy(backup, live)
                 return fault, at, 0
@@ -127,26 +129,45 @@ def _play_rows(
 
 
 @compiled_apart
-def _expire(header: Any, head: Head, quota: Quota, space: Array, result: Array, aged: list[float]) -> None:
+def _expire(
+    header: Any, head: Head, quota: Quota, now: float, start: float, space: Array, result: Array, aged: list[float]
+) -> None:
     """End the tickets that have waited too long, and bring the message's result up to date with what that taught."""
     live, pending = _live_row(head), head.pending
     rules = rules_at(int(live.rules))
-    now = advance(pending, header.time, rules.wait)
     while pending.oldest and not math.isnan(now):
         ticket = ticket_at(int(pending.oldest))
-        if abs(now - ticket.time) <= rules.wait:
+        if now - rules.wait <= ticket.time <= start + rules.wait:
             break
         aged.append(pending.oldest)
-        if not ticket.time < now:
-            if postpone(pending, ticket) and pending.clock <= now + rules.wait:
-                continue
-            break
+        if not ticket.time < now:  # It has no time, or a wild one.
+            restart(pending, ticket, start)
+            continue
         if head.kind == BANDIT and ticket.status == ISSUED and len(rules.default_loss):
-            _play_rows(header, head, rules.default_loss, ticket, RESULT, False, space, result[:0])
+            miss = Unpacked(rules.default_loss, ticket, RESULT, False, False)
+            _play_rows(header, head, miss, space, result[:0])
             report(live.ledger, head.order, result[-_FIGURES], result[-1], result)
         close_ticket(pending, quota, ticket)
         pending.expired += 1
         quota.expired += 1
+
+
+@compiled
+def _was_published(files: Array, file: int, seq: int) -> bool:
+    found = False
+    for i in range(len(files)):
+        found |= files[i, 0] == file and files[i, 1] >= seq
+    return found
+
+
+@compiled
+def _note_published(files: Array, file: int, seq: int) -> None:
+    """The file goes first, and the others move back into its place, or off the end."""
+    moving = float(file), float(seq)
+    for i in range(len(files)):
+        moving, files[i, 0], files[i, 1] = (files[i, 0], files[i, 1]), moving[0], moving[1]
+        if moving[0] == file:
+            break
 
 
 @compiled

@@ -25,6 +25,11 @@ def score_losses(rules: Rules, issued: Issued, losses: Array, work: Workspace) -
     else:
         copy(losses, sent)
 
+    if rules.sign < 0:
+        low, high = -high, -low
+        for i in range(len(sent)):
+            sent[i] = -sent[i]
+
     shift = low if simplex else 0.0
     for i in range(len(loss)):
         loss[i] = sent[i] - shift
@@ -32,4 +37,5 @@ def score_losses(rules: Rules, issued: Issued, losses: Array, work: Workspace) -
     level = price if simplex else 0.0
     for i in range(len(loss)):
         excess[i] = loss[i] - level
-    return Score(OK, shift + price, price, price, high - low if simplex else abs(price), math.nan, 0.0, -1, 1.0)
+    size = high - low if simplex else abs(price)
+    return Score(OK, shift + price, price, price, size, math.nan, 0.0, math.nan, -1, 1.0)

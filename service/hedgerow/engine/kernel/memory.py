@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from hedgerow.engine.limits import FILES
 from hedgerow.sdk import Array
 from hedgerow.sdk.structs import Schema
 from hedgerow.sdk.views import viewer
@@ -30,7 +31,7 @@ class Pending:
     last_time: float = math.nan
     """That of the last message."""
     clock: float = math.nan
-    """The latest time that two messages in a row have borne out."""
+    """The latest time that two messages in a row have reached."""
 
 
 @dataclass
@@ -41,6 +42,8 @@ class Head:
     seq_high: float = -math.inf
     seq_low: float = 0.0
     """The last `seq` in base SEQ_BASE, since a double cannot hold it whole."""
+    files: Array = field(default_factory=lambda: np.zeros((FILES, 2)))
+    """The latest files that were published to it, and the last message of each."""
     relisted: float = 0.0
     """Whether `order` has changed since the last decision."""
     pending: Pending = field(default_factory=Pending)
@@ -81,6 +84,17 @@ class Ledger:
     lowest_loss: float = math.inf
     highest_loss: float = -math.inf
     """Of bandit feedback."""
+    sign: float = 1.0
+    """−1 under `maximize`. The sums here are of losses, which are the numbers sent times this."""
+    turnover: float = math.nan
+    """Of a portfolio; NaN for other streams."""
+    weight: float = 0.0
+    weighted_mean: float = 0.0
+    """Of bandit losses, each weighted by the learner's probability for its action over the draw's."""
+    square_weight: float = 0.0
+    square_weighted_mean: float = 0.0
+    square_weighted_spread: float = 0.0
+    """The same with the weights squared, and the squared deviations from that mean: they give its standard error."""
     asleep: float = 0.0
     adjusted: float = 0.0
     """Whether `decision` may differ from `own_decision`."""

@@ -2,6 +2,7 @@
 
 They are MessagePack, since msgspec writes a list of floats and Nones several times quicker than `struct` or NumPy.
 A boolean says that the next float is a ticket's address: False if it is issued, and True for its result.
+An empty string says that the numbers are a portfolio's.
 """
 
 import math
@@ -13,6 +14,7 @@ from hedgerow.engine.kernel.pending import ISSUED, RESULT
 from hedgerow.sdk import Array
 from hedgerow.sdk.compiled import compiled_apart
 
+_EMPTY_STRING = 0xA0
 _NIL, _FALSE, _TRUE, _FLOAT, _ARRAY16, _ARRAY32 = 0xC0, 0xC2, 0xC3, 0xCB, 0xDC, 0xDD
 
 
@@ -38,6 +40,8 @@ def unpack(headers: Any, packed: Any) -> Array:
                 numbers[count], count, at = math.nan, count + 1, at + 1
             elif tag in (_FALSE, _TRUE):
                 header.brings, at = RESULT if tag == _TRUE else ISSUED, at + 1
+            elif tag == _EMPTY_STRING:
+                header.portfolio, at = True, at + 1
             else:
                 at += 3 if tag == _ARRAY16 else 5 if tag == _ARRAY32 else 1
         header.size = count - first

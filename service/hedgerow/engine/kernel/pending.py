@@ -1,9 +1,11 @@
 """A stream's open tickets, linked from the oldest to the newest, and the time by which they expire.
 
-A message's time counts only as far as the one before it bears it out, so one wild timestamp ends nothing.
+A ticket ends by the earlier time of two messages in a row, and starts by the later. So one wild time ends nothing.
 """
 
 import math
+
+import numpy as np
 
 from hedgerow.engine.kernel.memory import Pending, Quota, Ticket, layout_at, ticket_at
 from hedgerow.engine.kernel.rules import (
@@ -23,6 +25,9 @@ from hedgerow.sdk.views import address_of
 
 # A ticket's status, and what a message brings to it: the decision's side of the round, or its result.
 CLOSED, ISSUED, RESULT = range(3)
+# A rejected message ends no ticket, so this many that may end the oldest are let in past a limit.
+GRACE = 8
+YEAR = 365 * 86_400
 
 
 @compiled_apart
@@ -40,20 +45,18 @@ def refusal(
         return OUT_OF_RANGE
     if rules.wait and math.isnan(time) and math.isnan(pending.last_time):
         return NO_TIME
-    # A rejected message ends no ticket, so one that may end the oldest is let in.
-    if pending.oldest and not (math.isnan(time) or abs(time - ticket_at(int(pending.oldest)).time) <= rules.wait):
-        return OK
-    if pending.count >= quota.tickets:
+    grace, size = 0, layout_at(int(ticket.layout)).bytes
+    if pending.oldest and not math.isnan(time):
+        oldest = ticket_at(int(pending.oldest)).time
+        grace = 0 if time - rules.wait <= oldest <= latest(pending, time) + rules.wait else GRACE
+    if pending.count >= quota.tickets + grace:
         return TOO_MANY_TICKETS
-    return TOO_MUCH_STATE if quota.used + layout_at(int(ticket.layout)).bytes > quota.bytes else OK
+    return TOO_MUCH_STATE if quota.used + size > quota.bytes + grace * size else OK
 
 
 @compiled_apart
-def open_ticket(pending: Pending, quota: Quota, ticket: Ticket, status: int, numbers: Array) -> None:
-    sent = ticket.sent
-    for i in range(len(sent)):
-        sent[i] = numbers[i] if status == ISSUED else numbers[0] if i == 1 else math.nan
-    ticket.status = status
+def open_ticket(pending: Pending, quota: Quota, ticket: Ticket, status: int, time: float) -> None:
+    ticket.status, ticket.time = status, time
     pending.count += 1
     quota.used += layout_at(int(ticket.layout)).bytes
     _append(pending, ticket)
@@ -62,30 +65,34 @@ def open_ticket(pending: Pending, quota: Quota, ticket: Ticket, status: int, num
 @compiled_apart
 def close_ticket(pending: Pending, quota: Quota, ticket: Ticket) -> None:
     ticket.status, ticket.round = CLOSED, 0
-    ticket.issued[:] = math.nan
+    ticket.sent[:] = ticket.issued[:] = math.nan
     pending.count -= 1
     quota.used -= layout_at(int(ticket.layout)).bytes
     _unlink(pending, ticket)
 
 
 @compiled
-def advance(pending: Pending, time: float, wait: float) -> float:
-    """Note a message's time. Returns the time by which tickets may end: after a leap, the one before it."""
-    now, pending.last_time = time if time - pending.last_time <= wait else pending.last_time, time
-    if not now <= pending.clock:
+def latest(pending: Pending, time: float) -> float:
+    """Of this time, the last message's and the clock. NaN only if all are."""
+    return np.fmax(np.fmax(time, pending.last_time), pending.clock)  # type: ignore[no-any-return]
+
+
+@compiled
+def advance(pending: Pending, time: float) -> tuple[float, float]:
+    """Note a message's time. Returns the time by which tickets end, if any, and the one by which they start."""
+    now = np.minimum(time, pending.last_time)
+    # The clock ignores producers that lag, but not for ever: two wild times may have set it.
+    if not now <= pending.clock or pending.last_time < time < pending.clock - YEAR:
         pending.clock = now
-    return now
+    start, pending.last_time = latest(pending, time), time
+    return now, start
 
 
-@compiled_apart
-def postpone(pending: Pending, ticket: Ticket) -> bool:
-    """Send a ticket with no time, or with one far ahead, to the back. Returns whether its wait starts afresh."""
-    afresh = not ticket.time <= pending.clock
-    if afresh:
-        ticket.time = pending.clock
+@compiled
+def restart(pending: Pending, ticket: Ticket, time: float) -> None:
+    ticket.time = time
     _unlink(pending, ticket)
     _append(pending, ticket)
-    return afresh
 
 
 @compiled

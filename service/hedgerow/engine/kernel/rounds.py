@@ -1,6 +1,7 @@
 """One message on one row: score, charge, step and publish, for each of its rounds."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,24 +11,36 @@ from hedgerow.engine.kernel.late import issue, score_ticket
 from hedgerow.engine.kernel.losses import score_losses
 from hedgerow.engine.kernel.memory import Head, Ledger, Row, Ticket
 from hedgerow.engine.kernel.pending import ISSUED, RESULT
+from hedgerow.engine.kernel.portfolio import rebalance, score_relatives
 from hedgerow.engine.kernel.publishing import publish, tally
 from hedgerow.engine.kernel.rules import NOBODY_PRESENT, OK, RAISED, WRONG_KIND, Rules, rules_at
 from hedgerow.engine.kernel.scoring import Score, Workspace, fill, standing, unscored, workspace_in, workspace_size
 from hedgerow.engine.kernel.stepping import judge_members, member_count, step
 from hedgerow.engine.messages import BANDIT, FORECASTS, LOSSES, NO_FEEDBACK
 from hedgerow.sdk import Array, Feedback, compiled
-from hedgerow.sdk.vectors import dot
+from hedgerow.sdk.vectors import copy, dot
 
 # A result holds the round, then the decision, and then these.
 FIGURES = ("loss", "regret", "bound", "instability", "forecast")
 BESIDE_DECISION = 1 + len(FIGURES)
 
 
+class Unpacked(NamedTuple):
+    """A message, as the rows see it."""
+
+    numbers: Array
+    ticket: Ticket
+    brings: int
+    """To the ticket, or 0 if there is none."""
+    portfolio: bool
+    every_round: bool
+    """Whether each round gets a result."""
+
+
 @compiled
-def play_rounds(
-    head: Head, row: Row, numbers: Array, ticket: Ticket, brings: int, every_round: bool, space: Array, results: Array
-) -> tuple[int, int, int]:
+def play_rounds(head: Head, row: Row, message: Unpacked, space: Array, results: Array) -> tuple[int, int, int]:
     """Returns the fault, which of several rounds had it, and the size of the results."""
+    numbers, ticket, brings, portfolio, every_round = message
     rules, ledger, order = rules_at(int(row.rules)), row.ledger, head.order
     kind, n = int(head.kind) if len(numbers) or brings else NO_FEEDBACK, len(ledger.decision)
     if not int(rules.kinds) >> kind & 1:
@@ -36,7 +49,7 @@ def play_rounds(
     count = 1 if len(numbers) <= stride else len(numbers) // stride
     for index in range(count):
         given = numbers[index * stride : (index + 1) * stride]
-        work = workspace_in(space, n, kind == FORECASTS, head.relisted > 0 and not index)
+        work = workspace_in(space, n, kind == FORECASTS, head.relisted > 0 and not index, portfolio)
         if len(work.listed):
             work.listed[:] = 0.0
             for column in order:
@@ -51,13 +64,13 @@ def play_rounds(
         if fault:
             return fault, index + 1 if count > 1 else 0, 0
         if played:
-            _look_ahead(rules, ledger, kind, work)
+            _look_ahead(rules, ledger, kind, score.outcome, work)
         elif brings == ISSUED:
-            issue(rules, row, kind, ticket, given, forecast, work)
+            issue(rules, row, kind, ticket, given, order, forecast, work)
         if every_round or index == count - 1:
             tally(rules, ledger)
             if len(results):
-                written += report(ledger, order, score.paid, forecast, results[written:])
+                written += report(ledger, order, rules.sign * score.paid + 0.0, forecast, results[written:])
     return OK, 0, written
 
 
@@ -70,6 +83,8 @@ def _learn(
     if brings:
         score = score_ticket(rules, row, kind, ticket, numbers, work, space[workspace_size(len(used)) :])
         used, delay = work.target, max(int(ledger.rounds - ticket.round), 0)
+    elif len(work.relatives):
+        score = score_relatives(rules, standing(ledger), numbers, work)
     elif kind == LOSSES:
         score = score_losses(rules, standing(ledger), numbers, work)
     elif kind == FORECASTS:
@@ -85,9 +100,19 @@ def _learn(
         return score
 
     members = work.members[: member_count(rules, row, kind) if brings else judge_members(rules, row, kind, work)]
-    own_loss = work.loss if kind == LOSSES else work.own_loss
-    action, probability, awake, price = score.action, score.probability, ledger.awake, score.price
-    feedback = Feedback(work.loss, own_loss, work.errors, action, probability, awake, price, work.sent, members, delay)
+    feedback = Feedback(
+        loss=work.loss,
+        own_loss=work.loss if kind == LOSSES and not len(work.relatives) else work.own_loss,
+        errors=work.errors,
+        action=score.action,
+        probability=score.probability,
+        awake=ledger.awake,
+        paid=score.price,
+        sent=work.sent,
+        members=members,
+        delay=delay,
+        relatives=work.relatives,
+    )
     ledger.learner_bound, raised = step(rules, row, feedback)
     return unscored(RAISED) if raised else score
 
@@ -98,6 +123,8 @@ def _charge(ledger: Ledger, score: Score, used: Array, work: Workspace) -> None:
     for i in range(len(used)):
         decision_sum[i] += used[i]
         excess_loss[i] += excess[i]
+    if len(work.relatives):
+        copy(ledger.decision, work.estimate)
     ledger.rounds += 1
     ledger.total_loss += score.paid
     ledger.squared_error += score.error * score.error
@@ -109,10 +136,13 @@ def _charge(ledger: Ledger, score: Score, used: Array, work: Workspace) -> None:
 
 
 @compiled
-def _look_ahead(rules: Rules, ledger: Ledger, kind: int, work: Workspace) -> None:
+def _look_ahead(rules: Rules, ledger: Ledger, kind: int, outcome: float, work: Workspace) -> None:
     """Price the round again at the decision that followed it."""
     if kind == FORECASTS:
-        ledger.lookahead += forecast_loss(rules, dot(ledger.decision, work.errors))
+        ledger.lookahead += forecast_loss(rules, dot(ledger.decision, work.errors), outcome)
+    elif len(work.relatives):
+        ledger.lookahead -= math.log(dot(ledger.decision, work.relatives))
+        rebalance(ledger, work.estimate, work.relatives)
     else:
         ledger.lookahead += dot(ledger.decision, work.loss if kind == LOSSES else work.estimate)
 

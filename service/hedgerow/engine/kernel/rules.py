@@ -16,7 +16,9 @@ from hedgerow.sdk.views import viewer
 
 OK, DUPLICATE, WRONG_KIND, NOBODY_PRESENT, OUT_OF_RANGE, NOT_A_SIMPLEX, NO_ROOM, RAISED, INFEASIBLE = range(9)
 ALREADY_OPEN, NOT_OPEN, TOO_MANY_TICKETS, TOO_MUCH_STATE, NO_TIME, BAD_TIME = range(9, 15)
-SQUARED, ABSOLUTE, PINBALL = range(3)
+PUBLISHED_BEFORE, NOT_A_PROBABILITY, ZERO_OUTCOME, NOT_A_RELATIVE, NOT_FOR_PORTFOLIOS = range(15, 20)
+FORECAST_LOSSES = ("squared", "absolute", "pinball", "percentage", "log")
+SQUARED, ABSOLUTE, PINBALL, PERCENTAGE, LOG = range(len(FORECAST_LOSSES))
 # How a step is called: as Python, or compiled, for a `State` or for a struct of its own.
 PYTHON, STATE, STRUCT = range(3)
 
@@ -30,6 +32,7 @@ class Rules:
     least_loss: float = 0
     most_loss: float = 0
     has_range: float = 0
+    sign: float = 1
     forecast_loss: float = 0
     quantile: float = 0
     kinds: float = 0
@@ -70,13 +73,15 @@ def number_of(*names: object) -> int:
 def rules_of(learner: Learner, live: bool) -> Rules:
     least, most = learner.loss_range or (-MAX_LOSS, MAX_LOSS)
     kinds = {"no", *(kind for kind in learner.feedback if kind == "losses" or learner.domain == "simplex")}
+    kinds -= {"forecasts"} if learner.maximize else set()
     return Rules(
         *learner.feasible,
         max_move=learner.max_move or math.inf,
         least_loss=max(least, -MAX_LOSS),
         most_loss=min(most, MAX_LOSS),
+        sign=-1 if learner.maximize else 1,
         has_range=learner.loss_range is not None,
-        forecast_loss={"squared": SQUARED, "absolute": ABSOLUTE, "pinball": PINBALL}[learner.loss],
+        forecast_loss=FORECAST_LOSSES.index(learner.loss),
         quantile=learner.quantile,
         kinds=sum(1 << bit for bit, kind in enumerate(KINDS) if kind in kinds),
         proves_bound=learner.proves_bound and not learner.max_move,

@@ -28,11 +28,13 @@ class Workspace(NamedTuple):
     excess: Array
     """What the round adds to the ledger's `excess_loss`."""
     estimate: Array
-    """Under bandit feedback, the losses that the ledger counts."""
+    """Under bandit feedback, the losses that the ledger counts. For a portfolio, the weights that were held."""
     listed: Array
     """1 for each action that is awake from now on. Empty if that has not changed."""
     target: Array
     scratch: Array
+    relatives: Array
+    """Empty unless the round's numbers are a portfolio's."""
     members: Array
     """Room for `Feedback.members`."""
 
@@ -51,6 +53,7 @@ class Score(NamedTuple):
     """Of the losses, against which rounding is judged."""
     forecast: float
     error: float
+    outcome: float
     action: int
     probability: float
 
@@ -66,19 +69,28 @@ def workspace_size(n: int) -> int:
 
 
 @compiled
-def workspace_in(space: Array, n: int, forecasts: bool, relisted: bool) -> Workspace:
+def workspace_in(space: Array, n: int, forecasts: bool, relisted: bool, portfolio: bool) -> Workspace:
     def part(index: int, size: int) -> Array:
         return cells_at(space.ctypes.data + CELL * index * n, size)  # type: ignore[no-any-return]
 
-    errors, listed, members = part(2, n * forecasts), part(6, n * relisted), part(_VECTORS, MAX_MEMBERS)
     return Workspace(
-        part(0, n), part(1, n), errors, part(3, n), part(4, n), part(5, n), listed, part(7, n), part(8, n), members
+        loss=part(0, n),
+        own_loss=part(1, n),
+        errors=part(2, n * forecasts),
+        sent=part(3, n),
+        excess=part(4, n),
+        estimate=part(5, n),
+        listed=part(6, n * relisted),
+        target=part(7, n),
+        scratch=part(8, n),
+        relatives=part(9, n * portfolio),
+        members=part(_VECTORS, MAX_MEMBERS),
     )
 
 
 @compiled
 def unscored(fault: int) -> Score:
-    return Score(fault, math.nan, math.nan, math.nan, math.nan, math.nan, math.nan, -1, 1.0)
+    return Score(fault, math.nan, math.nan, math.nan, math.nan, math.nan, math.nan, math.nan, -1, 1.0)
 
 
 @compiled_apart

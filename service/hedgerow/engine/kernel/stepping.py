@@ -19,7 +19,8 @@ from hedgerow.sdk.views import CELL, VECTOR, StructType, address_of, call_at, ce
 
 _STATE = types.NamedTuple((types.float64[:, ::1], VECTOR), State)
 _FEEDBACK = types.NamedTuple(
-    (VECTOR, VECTOR, VECTOR, types.int64, types.float64, VECTOR, types.float64, VECTOR, VECTOR, types.int64), Feedback
+    (VECTOR, VECTOR, VECTOR, types.int64, types.float64, VECTOR, types.float64, VECTOR, VECTOR, types.int64, VECTOR),
+    Feedback,
 )
 _state_at = viewer(Schema(State(np.zeros((1, 1)), np.zeros(1))))
 

@@ -15,8 +15,8 @@ from hedgerow.engine.kernel import rules
 from hedgerow.engine.kernel.loop import tally_row
 from hedgerow.engine.kernel.memory import ROW, Ledger, Row, row_schema
 from hedgerow.engine.kernel.stepping import compile_step, python_steps
-from hedgerow.engine.limits import MAX_LOSS, MAX_MEMBERS
-from hedgerow.engine.messages import KINDS, Reason
+from hedgerow.engine.limits import MAX_FORECAST, MAX_LOSS, MAX_MEMBERS
+from hedgerow.engine.messages import FORECASTS, KINDS, Reason
 from hedgerow.engine.rejected import Rejected
 from hedgerow.errors import UsageError
 from hedgerow.sdk import Array, Feedback, Learner, State
@@ -31,8 +31,9 @@ class Configured:
     row_schema: Schema
     """Of its state and its rows. They are known, and its step is compiled for them, from its first `start`."""
 
-    def __init__(self, spec: str | Learner, live: bool) -> None:
-        self.learner = discover().create(spec) if isinstance(spec, str) else spec
+    def __init__(self, spec: str | Learner, live: bool, **overrides: Any) -> None:
+        learner = discover().create(spec) if isinstance(spec, str) else spec
+        self.learner = learner.model_copy(update=overrides) if overrides else learner
         self.spec = spec.strip() if isinstance(spec, str) else spec.name
         self.live = live
         self.samples = self.learner.sample or self.learner.feedback == ("bandit",)
@@ -47,7 +48,7 @@ class Configured:
         self._errors: list[str] = []
 
     def takes(self, kind: int) -> bool:
-        return not kind or KINDS[kind] in self.learner.feedback
+        return not kind or (KINDS[kind] in self.learner.feedback and not (kind == FORECASTS and self.learner.maximize))
 
     def row(self, ledger: Ledger, state: Any) -> Array:
         """The row that the loop plays on."""
@@ -96,13 +97,15 @@ class Configured:
         learner = self.learner
         if fault == rules.WRONG_KIND and not self.takes(kind):
             others = ", ".join(discover().taking(KINDS[kind]))
-            return Rejected(Reason.FEEDBACK, f"{self.spec} cannot take {KINDS[kind]} feedback; these can: {others}")
+            hint = "leave out maximize" if KINDS[kind] in learner.feedback else f"these can: {others}"
+            return Rejected(Reason.FEEDBACK, f"{self.spec} cannot take {KINDS[kind]} feedback; {hint}")
         if fault == rules.NOBODY_PRESENT:
             return Rejected(Reason.ACTIONS, "no action is present: give a value for one that is awake")
         if fault == rules.OUT_OF_RANGE and learner.loss_range:
             return Rejected(Reason.RANGE, "a loss is outside loss_range={:g}/{:g}".format(*learner.loss_range))
         if fault == rules.OUT_OF_RANGE:
-            return Rejected(Reason.LIMIT, f"a loss is past the limit of ±{MAX_LOSS:g}")
+            what, limit = ("a forecast or an outcome", MAX_FORECAST) if kind == FORECASTS else ("a loss", MAX_LOSS)
+            return Rejected(Reason.LIMIT, f"{what} is past the limit of ±{limit:g}")
         if fault in (rules.NOT_A_SIMPLEX, rules.WRONG_KIND):
             return fixed_coordinates(learner)
         if fault == rules.NO_ROOM:

@@ -26,6 +26,16 @@ class Learners:
         self.shadows = [each for each in wanted if kinds.intersection(each.learner.feedback)]
         self.left_out = [each.spec for each in wanted if each not in self.shadows]
         """Shadows that could never run, since they take no feedback that a live learner does."""
+        self._shadows: dict[bool, list[Configured]] = {}
+
+    def shadows_of(self, live: Configured) -> list[Configured]:
+        """The live learner says whether the numbers are rewards, and its shadows follow."""
+        if (maximize := live.learner.maximize) not in self._shadows:
+            self._shadows[maximize] = [
+                each if each.learner.maximize == maximize else Configured(each.spec, live=False, maximize=maximize)
+                for each in self.shadows
+            ]
+        return self._shadows[maximize]
 
     def live_for(self, stream: str, stored: str | None = None) -> Configured:
         """`stored` is the spec of the learner that the stream has had."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from hedgerow.engine.kernel.memory import HEAD, ROW, SEQ_BASE, Head
 from hedgerow.engine.learners.configured import Configured
-from hedgerow.engine.limits import Limits
+from hedgerow.engine.limits import FILES, Limits
 from hedgerow.engine.messages import BANDIT, HOLE, INTEGER, NO_FEEDBACK, SIMULATED, Decision
 from hedgerow.engine.state.actions import NO_ACTIONS, Actions
 from hedgerow.engine.state.ticket_format import Issuer, Layout, layout_of
@@ -18,8 +18,9 @@ from hedgerow.sdk import Array
 Rows = dict[Configured, Array]
 """The live learner's row first."""
 
-_BOOKKEEPING_BYTES = 112
+_BOOKKEEPING_BYTES = 192
 _PENDING = slice(HEAD.cell["pending.oldest"], HEAD.cell["pending.clock"] + 1)
+_FILES = slice(HEAD.head, _ORDER := HEAD.head + 2 * FILES)
 _ROUND = msgspec.Raw(bytes([INTEGER]))
 
 
@@ -55,12 +56,16 @@ class Entry(msgspec.Struct, eq=False, gc=False):
         return self.cells[_PENDING]
 
     @property
+    def files(self) -> Array:
+        return self.cells[_FILES].reshape(FILES, 2)
+
+    @property
     def open_tickets(self) -> int:
         return int(self.cells.item(HEAD.cell["pending.count"]))
 
     def follow(self, before: "Entry") -> None:
         """Go on from the stream that this one is an edit of."""
-        self.cells[_PENDING] = before.pending
+        self.cells[_PENDING], self.cells[_FILES] = before.cells[_PENDING], before.cells[_FILES]
         self.cells[HEAD.cell["relisted"]] = before.actions not in (self.actions, NO_ACTIONS)
 
     def lay_out(self) -> Layout:
@@ -73,7 +78,7 @@ class Entry(msgspec.Struct, eq=False, gc=False):
 
     def rows(self, failed: bool = False) -> Rows:
         """Views of its cells, by default without the shadows that have failed."""
-        cells, start, rows = self.cells, HEAD.head + self.actions.count, {}
+        cells, start, rows = self.cells, _ORDER + self.actions.count, {}
         for learner in self.learners:
             row = cells[start : start + int(cells.item(start + ROW.cell["size"]))]
             start += len(row)
@@ -90,7 +95,7 @@ class Entry(msgspec.Struct, eq=False, gc=False):
         return bool(self._live("ledger.over_bound"))
 
     def _live(self, field: str) -> float:
-        return self.cells.item(HEAD.head + self.actions.count + ROW.cell[field]) if self.learners else 0.0
+        return self.cells.item(_ORDER + self.actions.count + ROW.cell[field]) if self.learners else 0.0
 
     def __reduce__(self) -> str:
         raise TypeError("a copy of an entry would share its address: copy its snapshot")
@@ -118,7 +123,7 @@ def entry_of(
 
 @lru_cache(maxsize=32)
 def _head_for(actions: Actions) -> Array:
-    return HEAD.flatten(Head(size=HEAD.head + actions.count, order=actions.listed_columns))
+    return HEAD.flatten(Head(size=_ORDER + actions.count, order=actions.listed_columns))
 
 
 NO_STREAM = entry_of(b"", NO_ACTIONS, NO_FEEDBACK, None, {}, Tickets(Limits()), 0)

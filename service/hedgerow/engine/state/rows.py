@@ -29,6 +29,7 @@ def opening(configured: Configured, n: int) -> Array:
 def blank(configured: Configured, n: int) -> Array:
     first = _first(configured.learner, n)
     ledger = Ledger(first, first, np.zeros(n), np.zeros(n), np.ones(n), configured.learner.feasible.shape)
+    ledger.sign = -1.0 if configured.learner.maximize else 1.0
     return configured.row(ledger, configured.start(first))
 
 
@@ -95,7 +96,9 @@ def taken_over(configured: Configured, ledger: Ledger) -> Array:
     if domain.shape == SIMPLEX:
         near = np.where(ledger.awake > 0, np.maximum(near, 0), 1 / awake)
         near += near.mean() * FRESH_SHARE / (1 - FRESH_SHARE)
-    own = ledger.own_decision = _feasible(learner, near) if ledger.rounds else first
+    if turned := learner.maximize != (ledger.sign < 0):
+        _turn(ledger)
+    own = ledger.own_decision = _feasible(learner, near) if ledger.rounds and not turned else first
     if is_empty(domain, awake):
         raise no_room(learner, awake)
     if domain.shape != SIMPLEX and ledger.asleep:
@@ -113,6 +116,13 @@ def taken_over(configured: Configured, ledger: Ledger) -> Array:
     with configured.blamed():
         state = configured.conforming(learner.take_over(first.copy(), own.copy()), like)
     return configured.row(ledger, state)
+
+
+def _turn(ledger: Ledger) -> None:
+    """What was sent as losses counts as rewards from the start, or the other way round."""
+    for name in ("sign", "total_loss", "excess_loss", "lookahead", "weighted_mean", "square_weighted_mean"):
+        setattr(ledger, name, -getattr(ledger, name))
+    ledger.lowest_loss, ledger.highest_loss = -ledger.highest_loss, -ledger.lowest_loss
 
 
 def promoted(configured: Configured, live: Ledger, row: Array) -> Array:

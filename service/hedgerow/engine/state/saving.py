@@ -73,7 +73,8 @@ def snapshot_of(stream: Entry) -> Snapshot:
     count, serial, expired, last_time, clock = stream.pending[_ADDRESSES:].tolist()
     used = serial or not math.isnan(last_time)
     pending = StoredPending(int(count), int(serial), int(expired), last_time, clock) if used else None
-    return Snapshot(stream.seq, stream.kind, actions.size, actions.names, actions.order, stored, pending)
+    files = [(int(file), int(last)) for file, last in stream.files.tolist() if file]
+    return Snapshot(stream.seq, stream.kind, actions.size, actions.names, actions.order, stored, pending, files)
 
 
 def resumed(
@@ -91,12 +92,14 @@ def resumed(
             new[live], own = _resumed(key, live, stored.rows, actions)
         except Rejected as error:
             raise state_error(key, f"cannot be taken over by {live.spec}: {error}") from None
-        for shadow in (each for each in learners.shadows if each.takes(stored.kind)):
+        for shadow in (each for each in learners.shadows_of(live) if each.takes(stored.kind)):
             with suppress(Rejected):
                 new[shadow], _ = _resumed(key, shadow, stored.rows, actions)
     stream = entry_of(key, actions, stored.kind, stored.seq, new, tickets, room)
     if stored.pending:
         stream.pending[_ADDRESSES:] = stored.pending
+    if stored.files:
+        stream.files[: len(stored.files)] = stored.files
     return stream, None if own else (stored.rows[0].spec, live.spec)
 
 

@@ -11,7 +11,7 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 import numpy as np
 
-from hedgerow.engine.limits import MAX_ACTIONS, MAX_NAME_BYTES
+from hedgerow.engine.limits import FILES, MAX_ACTIONS, MAX_NAME_BYTES
 from hedgerow.engine.messages import BANDIT, Integer
 from hedgerow.engine.state import format1
 from hedgerow.engine.state.actions import Actions, actions_of
@@ -25,7 +25,8 @@ _PREFIX = _MAGIC + bytes([FORMAT])
 # A row's values start with these floats of the ledger, and then these vectors.
 FLOATS = (
     *("rounds", "total_loss", "squared_error", "regret", "instability", "lookahead", "domain", "adjusted", "scale"),
-    *("bound", "learner_bound", "carried", "credit", "lowest_loss", "highest_loss"),
+    *("bound", "learner_bound", "carried", "credit", "lowest_loss", "highest_loss", "sign", "turnover"),
+    *("weight", "weighted_mean", "square_weight", "square_weighted_mean", "square_weighted_spread"),
 )
 VECTORS = ("decision", "own_decision", "excess_loss", "decision_sum")
 _FINITE = FLOATS.index("scale")
@@ -70,6 +71,7 @@ class Snapshot(msgspec.Struct, array_like=True, gc=False):
     rows: list[StoredRow]
     """The live learner's, then the shadows'. A stream that was reset has none, and only remembers `seq`."""
     pending: StoredPending | None
+    files: Annotated[list[tuple[Count, Count]], msgspec.Meta(max_length=FILES)]
 
     @property
     def actions(self) -> Actions:

@@ -1,11 +1,22 @@
 """A stream's ledger as users read it."""
 
 import math
+from typing import Any
 
 from msgspec import Struct
 
 from hedgerow.engine.messages import FORECASTS
 from hedgerow.engine.state.snapshot import Snapshot, StoredRow, load
+
+_LARGEST_EXPONENT = 709
+
+
+class Estimate(Struct):
+    """What a round would have cost had the learner made the draws, by self-normalised importance weighting."""
+
+    loss: float
+    standard_error: float
+    effective_rounds: float
 
 
 class Summary(Struct, omit_defaults=True):
@@ -23,6 +34,10 @@ class Summary(Struct, omit_defaults=True):
     open_tickets: int
     expired_tickets: int = 0
     rmse: float | None = None
+    wealth: float | None = None
+    turnover: float | None = None
+    """These two are a portfolio's."""
+    estimate: Estimate | None = None
 
 
 def summarize(key: bytes, data: bytes) -> list[Summary]:
@@ -33,13 +48,13 @@ def summarize(key: bytes, data: bytes) -> list[Summary]:
 
 def summary_of(key: bytes, snapshot: Snapshot, row: StoredRow) -> Summary:
     actions, ledger = snapshot.actions, row.read(snapshot.size, "ledger")
-    rounds = int(ledger["rounds"])
+    rounds, portfolio = int(ledger["rounds"]), not math.isnan(ledger["turnover"])
     average = (ledger["decision_sum"] / rounds if rounds else ledger["decision"]).tolist()
     return Summary(
         stream=key.decode(),
         learner=row.spec,
         rounds=rounds,
-        total_loss=ledger["total_loss"],
+        total_loss=ledger["sign"] * ledger["total_loss"] + 0.0,
         regret=ledger["regret"],
         bound=None if math.isnan(ledger["bound"]) else ledger["bound"],
         instability=ledger["instability"],
@@ -49,4 +64,15 @@ def summary_of(key: bytes, snapshot: Snapshot, row: StoredRow) -> Summary:
         open_tickets=snapshot.pending.open if snapshot.pending else 0,
         expired_tickets=snapshot.pending.expired if snapshot.pending else 0,
         rmse=math.sqrt(ledger["squared_error"] / rounds) if snapshot.kind == FORECASTS and rounds else None,
+        wealth=math.exp(min(-ledger["total_loss"], _LARGEST_EXPONENT)) if portfolio else None,
+        turnover=ledger["turnover"] if portfolio else None,
+        estimate=_estimate(ledger) if min(ledger["weight"], ledger["square_weight"]) > 0 else None,
     )
+
+
+def _estimate(ledger: dict[str, Any]) -> Estimate:
+    weight, squares, mean = ledger["weight"], ledger["square_weight"], ledger["weighted_mean"]
+    spread = math.hypot(
+        math.sqrt(abs(ledger["square_weighted_spread"])), math.sqrt(squares) * (ledger["square_weighted_mean"] - mean)
+    )
+    return Estimate(ledger["sign"] * mean + 0.0, spread / weight, weight * weight / squares)

@@ -21,7 +21,7 @@ from hedgerow.engine.limits import MAX_ACTIONS, MAX_MEMBERS
 from hedgerow.engine.messages import BANDIT, FORECASTS, LOSSES, TICKET_MARK
 from hedgerow.engine.state import snapshot
 from hedgerow.engine.state.actions import NO_ACTIONS, Actions, actions_of
-from hedgerow.engine.state.snapshot import UNPACKABLE, Order, add_up, state_error
+from hedgerow.engine.state.snapshot import UNPACKABLE, add_up, state_error
 
 FORMAT = 1
 _PREFIX = b"HT" + bytes([FORMAT])
@@ -47,7 +47,6 @@ class _StoredLayout(NamedTuple):
     kind: Annotated[int, msgspec.Meta(ge=LOSSES, le=BANDIT)]
     size: Annotated[int, msgspec.Meta(ge=0, le=MAX_ACTIONS)]
     names: tuple[str, ...]
-    order: Order
     issuers: Annotated[tuple[Issuer, ...], msgspec.Meta(min_length=1)]
 
 
@@ -55,7 +54,7 @@ class Layout:
     """Immutable, and shared by the tickets that have the same actions and learners: use `layout_of`."""
 
     def __init__(self, stored: _StoredLayout) -> None:
-        self.kind, self.actions = stored.kind, actions_of(stored.size, stored.names, stored.order)
+        self.kind, self.actions = stored.kind, actions_of(stored.size, stored.names)
         packed = msgspec.msgpack.encode(stored)
         self.prefix = _PREFIX + len(packed).to_bytes(4) + packed
         self._checksum = zlib.crc32(self.prefix)
@@ -79,9 +78,9 @@ _shared: WeakValueDictionary[_StoredLayout, Layout] = WeakValueDictionary()
 
 
 def layout_of(kind: int, actions: Actions, issuers: tuple[Issuer, ...]) -> Layout:
-    """A draw names its action by the column that it has now, so it keeps no list of them."""
+    """Of the actions that are awake. A draw names its own by the column that it has now, and keeps no list."""
     actions = NO_ACTIONS if kind == BANDIT else actions
-    stored = _StoredLayout(kind, actions.size, actions.names, actions.order, issuers)
+    stored = _StoredLayout(kind, actions.count, actions.listed, issuers)
     if (layout := _shared.get(stored)) is None:
         layout = _shared[stored] = Layout(stored)
     return layout
@@ -130,7 +129,7 @@ def check_records(key: bytes, records: Mapping[bytes, bytes]) -> None:
 
 @lru_cache(maxsize=256)
 def _read_layout(packed: bytes) -> Layout:
-    kind, size, names, order, issuers = msgspec.msgpack.decode(packed, type=_StoredLayout)
-    if not add_up(size, names, order) or bool(size) == (kind == BANDIT):
+    kind, size, names, issuers = msgspec.msgpack.decode(packed, type=_StoredLayout)
+    if not add_up(size, names, None) or bool(size) == (kind == BANDIT):
         raise ValueError("its actions do not add up")
-    return layout_of(kind, actions_of(size, names, order), issuers)
+    return layout_of(kind, actions_of(size, names), issuers)
