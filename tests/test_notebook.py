@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from hedgerow import Rejected, Stream
+from hedgerow.errors import UsageError
+from hedgerow_learners.hedge import Hedge
 from tests.playing import play
 
 LOSSES = np.random.default_rng(0).random((50, 3))
@@ -40,7 +42,7 @@ def test_an_arrays_columns_are_the_awake_actions_in_their_listed_order():
         (lambda s: s.update({"a": np.float32("inf")}), "past the limit"),
         (lambda s: s.update([True, False]), "bool"),
         (lambda s: s.update([0, object()]), "object"),
-        (lambda s: s.send(loses=[0, 1]), "needs one of"),
+        (lambda s: s.send(id=1), "needs one of"),
         (lambda s: s.run([[0, 1], [0, math.inf]]), "round 2.*limit"),
         (lambda s: s.run([[0, 1], [math.nan, math.nan]]), "round 2.*present"),
         (lambda s: s.run([[0, 1, 2]]), "3 values for 2"),
@@ -77,8 +79,35 @@ def test_nan_leaves_a_field_out_as_null_does():
 @pytest.mark.parametrize("moment", [datetime.fromisoformat, np.datetime64, lambda text: np.datetime64(text, "ns")])
 def test_a_copy_has_the_open_tickets_and_times_may_be_dates(moment):
     stream = Stream("hedge:wait=1h", actions=["a", "b"])
-    for name, time in enumerate(["09:00", "09:50", "10:30"]):
+    for name, time in enumerate(["09:00", "10:10", "10:30"]):
         stream.send(ticket=name, time=moment(f"2027-03-01T{time}"))
     copied = pickle.loads(pickle.dumps(stream))
     assert (copied.summary().open_tickets, copied.summary().expired_tickets) == (2, 1)
     assert copied.send(ticket=1, losses=[0, 1]) == stream.send(ticket=1, losses=[0, 1])
+
+
+def test_a_wrong_keyword_raises():
+    with pytest.raises(TypeError, match="'outcomes'; did you mean 'outcome'"):
+        Stream().send(forecasts=[1, 2], outcomes=3)
+
+
+def test_a_saved_stream_goes_on_with_its_learner_and_its_tickets(tmp_path):
+    stream = Stream("omd:eta=0.1", actions=["a", "b", "c"], name="é")
+    stream.send(ticket=1)
+    stream.run(LOSSES)
+    stream.save(tmp_path / "s.jsonl")
+    assert Stream.load(tmp_path / "s.jsonl").send(ticket=1, losses=[1, 2, 3]) == stream.send(ticket=1, losses=[1, 2, 3])
+    assert Stream.load(tmp_path / "s.jsonl", "ftl").summary().learner == "ftl"
+
+
+def test_load_asks_for_what_the_file_does_not_say(tmp_path):
+    for name in "xy":
+        stream = Stream(Hedge(eta=0.5), name=name)
+        stream.update([0, 1])
+        stream.save(tmp_path / name)
+    (both := tmp_path / "both").write_text((tmp_path / "x").read_text() + (tmp_path / "y").read_text())
+    with pytest.raises(UsageError, match="2 streams"):
+        Stream.load(both)
+    with pytest.raises(UsageError, match="same `learner`"):
+        Stream.load(both, name="y")
+    assert Stream.load(both, Hedge(eta=0.5), "y").update([0, 1]) == stream.update([0, 1])

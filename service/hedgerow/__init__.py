@@ -1,16 +1,21 @@
-"""Live decisions from Kafka. `Stream` runs the engine in your own process, and `Client` talks to a worker."""
+"""Live decisions from Kafka.
+
+`Stream` runs the engine in your own process, `replay` and `compare` run it on a data frame, and `Client` talks to
+a worker.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hedgerow.backtest.frames import compare, replay
     from hedgerow.client import Client
     from hedgerow.engine.messages import Decision
     from hedgerow.engine.rejected import Rejected
     from hedgerow.engine.state.summary import Summary
     from hedgerow.notebook import Stream, Trace
 
-__all__ = ["Client", "Decision", "Rejected", "Stream", "Summary", "Trace"]
+__all__ = ["Client", "Decision", "Rejected", "Stream", "Summary", "Trace", "compare", "replay"]
 
 # Imported on first use: numba and the Kafka clients are slow to load, and few programs need both.
 _HOMES = {
@@ -20,6 +25,8 @@ _HOMES = {
     "Stream": "notebook",
     "Summary": "engine.state.summary",
     "Trace": "notebook",
+    "compare": "backtest.frames",
+    "replay": "backtest.frames",
 }
 
 

@@ -10,7 +10,7 @@ import hedgerow
 from hedgerow.kafka.local import LocalBroker
 from tests.benchmarks.report import PAGE, machine, place
 
-SECTIONS = ("throughput", "latency", "shapes", "tickets", "commands", "python", "size")
+SECTIONS = ("throughput", "latency", "shapes", "tickets", "commands", "python", "frames", "size")
 
 
 @click.command()

@@ -7,8 +7,11 @@ import random
 import subprocess
 import time
 
+import numpy as np
 import psutil
+import pytest
 
+from hedgerow import Stream
 from tests.support import HEDGEROW, wait_until
 from tests.support.records import Reader
 
@@ -43,12 +46,46 @@ def test_a_scenario_is_keyed_and_keeps_to_its_rate(hedgerow, deployment):
     assert records[0].json == {"losses": {"eu": 0.5, "us": 0}}
 
 
-def test_a_record_that_kafka_refuses_fails_the_command(hedgerow, deployment, client):
-    deployment.create_topic(deployment.losses_topic, config={"max.message.bytes": "1000"})
-    line = json.dumps([random.random() for _ in range(500)])
+def test_a_record_that_kafka_refuses_fails_the_command_and_is_named(hedgerow, deployment, client):
+    deployment.create_topic(deployment.losses_topic, config={"max.message.bytes": "2000"})
+    line = "[0]\n[1]\n" + json.dumps([random.random() for _ in range(500)]) + "\n[2]"
     result = hedgerow("publish", "-", "--client", client, stdin=line, env=deployment.env)
     assert result.exit_code != 0
-    assert "Published" not in result.stderr and len(result.stderr.splitlines()) == 1
+    assert "could not send line 3 of stdin: " in result.stderr.splitlines()[-1]
+    assert "Published 2 messages" in result.stderr and len(deployment.read(deployment.losses_topic, 2)) == 2
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.jsonl"])
+def test_a_publish_that_is_interrupted_and_run_again_teaches_each_row_once(hedgerow, deployment, tmp_path, name):
+    table = np.random.default_rng(0).random((600, 2)).tolist()
+    text = "".join(f"{a},{b}\n" if name == "t.csv" else f"[{a}, {b}]\n" for a, b in table)
+    (tmp_path / name).write_text(text)
+    flags = [name, "--stream", "s", *["--delay", "3"] * (name == "t.csv")]
+    deployment.start_worker().wait_ready()
+    with subprocess.Popen([*HEDGEROW, "publish", *flags, "--rate", "100"], env=os.environ | deployment.env) as first:
+        try:
+            with Reader(deployment.connection, deployment.losses_topic) as reader:
+                wait_until(lambda: len(reader.poll()) > 20, "some rows")
+        finally:
+            first.kill()
+    assert hedgerow("publish", *flags, env=deployment.env).exit_code == 0
+    expected = [json.loads(line) for line in hedgerow("replay", *flags).stdout.splitlines()]
+    assert deployment.decisions(len(expected)) == expected
+    assert {each["reason"] for each in deployment.rejections(20)} == {"duplicate"}
+
+    assert hedgerow("publish", *flags, files={name: text * 2}, env=deployment.env).exit_code == 0
+    assert deployment.decisions(3 * len(expected))[-1]["round"] == 3 * 600 + 1
+
+
+def test_a_saved_stream_starts_a_live_one_warm(hedgerow, deployment, tmp_path):
+    stream = Stream("omd", name="warm")
+    stream.run(np.random.default_rng(0).random((50, 2)))
+    stream.save(tmp_path / "warm.jsonl")
+    assert hedgerow("streams", "import", "warm.jsonl", env=deployment.env).exit_code == 0
+    deployment.start_worker()
+    deployment.publish([("warm", [0, 1])])
+    (answer,), expected = deployment.decisions(1), stream.update([0, 1])
+    assert (answer["learner"], answer["round"], answer["decision"]) == ("omd", 52, expected.decision)
 
 
 def test_an_endless_feed_ends_cleanly_on_sigterm(deployment):

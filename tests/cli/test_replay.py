@@ -7,7 +7,8 @@ import tracemalloc
 
 import pytest
 
-from hedgerow.files import Reading, read
+from hedgerow.files.source import read
+from hedgerow.tables.reading import Reading
 from tests.support import HEDGEROW
 
 TABLE = {"t.csv": "eu,us\n0,1\n1,0.5\n"}
@@ -20,7 +21,7 @@ def objects(text):
 def test_a_table_is_answered_a_decision_a_row(hedgerow):
     result = hedgerow("replay", "t.csv", "--learner", "hedge:eta=1", "--stream", "web", files=TABLE)
     first, second = objects(result.stdout)
-    assert (result.exit_code, result.stderr) == (0, "")
+    assert (result.exit_code, objects(result.stderr)) == (0, [{"note": 'read as actions: column "eu", column "us"'}])
     assert (first["stream"], first["round"], first["loss"], second["round"]) == ("web", 2, 0.5, 3)
     assert first["decision"]["eu"] == pytest.approx(1 / (1 + math.exp(-1)))
     assert second["decision"]["eu"] == pytest.approx(1 / (1 + math.exp(-0.5)))
@@ -29,7 +30,7 @@ def test_a_table_is_answered_a_decision_a_row(hedgerow):
 def test_rejections_go_to_stderr_in_the_order_of_their_lines(hedgerow):
     text = "date,a,b\n2024-01-01,,\n2024-01-02,1,oops\n2024-01-03,1,2\n2024-01-04,1e200,2\n"
     result = hedgerow("replay", "t.csv", files={"t.csv": text})
-    note, *rejections = objects(result.stderr)
+    _, note, *rejections = objects(result.stderr)
     assert '"date"' in note["note"]
     assert [each["source"] for each in rejections] == [{"file": "t.csv", "line": line} for line in (2, 3, 5)]
     assert 'row 3, column "b"' in rejections[1]["detail"]
@@ -66,7 +67,7 @@ def test_a_bandit_run_depends_on_its_seed_and_reports_the_true_regret(hedgerow):
 def test_the_config_file_chooses_learners_by_stream(hedgerow):
     files = {"t.csv": "stream,a,b\nweb,0,1\napi,0,1\n", "c.toml": '[learners]\n"w*" = "ftl"\n'}
     result = hedgerow("replay", "t.csv", "--config", "c.toml", files=files)
-    assert [each["learner"] for each in objects(result.stdout)] == ["ftl", "hedge"]
+    assert [each["learner"] for each in objects(result.stdout)] == ["ftl", "auto"]
 
 
 @pytest.mark.parametrize(("name", "row"), [("t.csv", ",".join(["0.25"] * 10)), ("t.jsonl", f"[0.125, 0.25{' ' * 99}]")])
@@ -80,7 +81,7 @@ def test_ten_times_the_rows_take_the_same_memory(tmp_path, name, row):
         return most
 
     peak(1)
-    assert peak(50_000) < 1.3 * peak(5_000)
+    assert peak(100_000) < 1.3 * peak(10_000)
 
 
 @pytest.mark.parametrize("ending", ["Ctrl-C", "closed pipe"])

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from hedgerow.engine.state.export_line import from_json, to_json
 from hedgerow.engine.state.summary import summarize
 from hedgerow.errors import StateError
-from hedgerow.kafka.transfer.archive import from_json, to_json
 from hedgerow.sdk import Learner
 from tests.playing import HALVING, engine_for, send
 

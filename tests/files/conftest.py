@@ -3,7 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from hedgerow.files import Reading, read
+from hedgerow.files.source import read
+from hedgerow.tables.reading import Reading
 
 
 @pytest.fixture
@@ -20,7 +21,7 @@ def load(tmp_path):
         return SimpleNamespace(
             keys=[key.decode() for block in blocks for key in block.keys],
             values=values,
-            lines=[line for block in blocks for line in block.lines],
+            lines=[int(line) for block in blocks for line in block.lines],
             bad=[row.detail for block in blocks for row in block.bad_rows],
             notes="\n".join(notes),
             losses=[json.loads(value).get("losses") for value in values if value.startswith(b'{"losses":')],

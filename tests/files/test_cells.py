@@ -19,7 +19,7 @@ def test_a_bad_cell_does_not_make_a_label_of_an_action_that_is_otherwise_absent(
 
 
 def test_numbers_with_units_are_not_mistaken_for_labels(load):
-    table = load("a,b\n1,5%\n7,6%\n3,$7\n")
+    table = load("a,b\n1,5 ms\n7,6s\n3,$7\n")
     assert (table.losses, len(table.bad)) == ([], 3)
 
 
@@ -51,7 +51,7 @@ def test_a_number_that_could_be_read_both_ways_needs_the_mark(load, text):
 def test_the_usual_words_for_missing_mean_absent_and_are_noted_once(load):
     table = load("a,b\nNA,1\nnan,2\n0.5,#N/A\n")
     assert table.losses == [{"a": None, "b": 1}, {"a": None, "b": 2}, {"a": 0.5, "b": None}]
-    assert table.notes == 'row 2, column "a": "NA" and cells like it are read as empty'
+    assert table.notes.partition("\n")[2] == 'row 2, column "a": "NA" and cells like it are read as empty'
 
 
 def test_ragged_rows_and_totals_are_not_rounds(load):

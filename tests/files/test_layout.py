@@ -58,7 +58,7 @@ def test_a_label_is_left_out_and_named(load, name, values):
 
 
 def test_an_action_that_counts_upwards_is_kept_with_a_note(load):
-    assert '--label "a"' in load("a,b\n1,0\n2,1\n3,0\n").notes
+    assert "--label a" in load("a,b\n1,0\n2,1\n3,0\n").notes
 
 
 @pytest.mark.parametrize(
@@ -70,6 +70,7 @@ def test_an_action_that_counts_upwards_is_kept_with_a_note(load):
         ("eu,us\nms,s\n1,2\n", "rows 1 and 2 both", {"header": 1}, {"eu": 1, "us": 2}),
         ("0,1\n" + "0.5,0.2\n" * 10, "row 1 could be the names", {"header": 1}, {"0": 0.5, "1": 0.2}),
         ("a,,b\n1,0.5,2\n", "row 1 neither names", {"header": 1, "labels": ("2",)}, {"a": 1, "b": 2}),
+        ("a,,b\n1,0.5,2\n", "row 1 neither names", {"header": 1}, {"a": 1, "column 2": 0.5, "b": 2}),
     ],
 )
 def test_a_real_ambiguity_is_refused_and_a_flag_settles_it(load, text, cause, flags, first):
@@ -92,7 +93,8 @@ def test_an_outcome_makes_forecasts_and_a_row_without_one_only_asks(load):
     assert load("1,2,3\n", outcome="3").values == [b'{"forecasts":[1.0,2.0],"outcome":3.0}']
 
 
-def test_a_forgotten_or_misspelt_outcome_is_pointed_out(load):
-    assert "--outcome outcome" in load("a,outcome\n1,2\n").notes
+def test_a_column_called_outcome_needs_no_flag_and_a_misspelt_flag_is_pointed_out(load):
+    assert load("a,outcome\n1,2\n").values == [b'{"forecasts":{"a":1.0},"outcome":2.0}']
+    assert load("a,outcome\n1,2\n", actions=("outcome",)).losses == [{"a": 1, "outcome": 2}]
     with pytest.raises(UsageError, match='did you mean "outcome"'):
         load("a,outcome\n1,2\n", outcome="outcom")

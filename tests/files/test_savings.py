@@ -2,9 +2,11 @@
 
 import gzip
 import re
+from datetime import datetime
 from itertools import combinations
 
 import duckdb
+import openpyxl
 import pytest
 
 from hedgerow.errors import UsageError
@@ -78,8 +80,32 @@ def test_without_a_header_actions_have_positions(load, save, change):
     assert "no header" in table.notes
 
 
-def test_a_clean_table_needs_no_note(load):
-    assert load(FORMATS["commas"](CLEAN)).notes == ""
+def test_of_a_clean_table_only_the_actions_are_noted(load):
+    assert load(FORMATS["commas"](CLEAN)).notes == 'read as actions: column "eu", column "us", column "asia"'
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("plain_rows", [0, 30_000])
+def test_excels_encodings_give_the_same_names_however_far_down_the_first_accent_is(load, encoding, plain_rows):
+    table = load(("stream;a;b\r\n" + "web;1;2\r\n" * plain_rows + "Zürich €;0,5;5 %\r\n").encode(encoding))
+    assert (table.keys[-1], table.losses[-1], table.bad) == ("Zürich €", {"a": 0.5, "b": 0.05}, [])
+
+
+def test_a_workbook_gives_the_clean_result_and_needs_a_sheet_only_if_it_has_several(load, tmp_path):
+    book = openpyxl.Workbook()
+    book.create_sheet("Empty")
+    for row in [["Latency"], [], ["date", "stream", *CLEAN[0]]]:
+        book.active.append(row)
+    for number, losses in enumerate(LOSSES, 1):
+        book.active.append([datetime(2024, 1, number), 7, *losses.values()])
+    book.save(tmp_path / "t.xlsx")
+    table = load(None, "t.xlsx")
+    assert (table.losses, table.keys, table.lines) == (LOSSES, ["7"] * 4, [4, 5, 6, 7])
+    book.create_sheet("Notes").append(["see above"])
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(UsageError, match='--sheet with one of "Sheet", "Notes"'):
+        load(None, "t.xlsx")
+    assert load(None, "t.xlsx", sheet="Sheet").losses == LOSSES
 
 
 @pytest.mark.parametrize("name", ["t.csv.gz", "T.CSV", "t.txt", "t", "a [1]*.tsv"])
@@ -101,9 +127,8 @@ def test_parquet_gives_the_very_bytes_that_csv_does(load, tmp_path):
     [
         (b"", "it is empty"),
         (b"eu,us\n", "no numbers"),
-        ("eu,us\n1,2\n".encode("utf-16"), "not UTF-8"),
-        ("é,us\n1,2\n".encode("cp1252"), "not UTF-8"),
-        (b"PK\x03\x04\x14\x00\x06\x00\x08\x00\xff\xfe", "not UTF-8"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not text"),
+        (b"PK\x03\x04\x14\x00\x06\x00\x08\x00\xff\xfe", "not a readable workbook"),
         (b'eu,us,note\n1,2,"x\n3,4,y\n', "row 2 .* check its quotes"),
         (b"PAR1 and no more", "not readable Parquet"),
         (gzip.compress(b"eu,us\n1,2\n")[:-9], "cannot read"),

@@ -161,6 +161,8 @@ class Table(Command):
 
     rows: Any
     outcomes: Any = None
+    names: list[str] | None = None
+    """Of its columns, unless they go by position."""
 
     @property
     def kind(self) -> int:  # type: ignore[override]
@@ -168,17 +170,18 @@ class Table(Command):
 
     def pack(self, stream: Entry) -> Any:
         rows, actions = self.rows, stream.actions
-        if rows.shape[1] != actions.count:
+        columns: Any = actions.order if self.names is None else list(map(actions.columns.get, self.names))
+        if rows.shape[1] != actions.count if self.names is None else None in (columns or ()):
             return None
-        if actions.order:
+        if columns:
             rows = np.full((len(rows), actions.size), math.nan)
-            rows[:, actions.listed_columns] = self.rows
+            rows[:, columns] = self.rows
         if self.outcomes is not None:
             rows = np.column_stack([rows, self.outcomes])
         return rows.ravel()
 
     def edit(self, stream: Entry, actions: Actions) -> Actions:
-        return actions.admitting(self.rows[0])
+        return actions.admitting(dict.fromkeys(self.names) if self.names else range(self.rows.shape[1]))
 
 
 class Listing(Command):

@@ -103,6 +103,14 @@ class Engine:
             stored = snapshot_of(stream)
             yield from (summary_of(key, stored, row) for row in stored.rows[:1])
 
+    def regrets(self) -> Iterator[tuple[str, dict[str, float]]]:
+        """By stream, its live learner's regret to each action."""
+        for key, stream in self.store.streams.items():
+            for row in snapshot_of(stream).rows[:1]:
+                excess = row.read(stream.actions.size, "ledger")["excess_loss"].tolist()
+                names = stream.actions.names or map(str, range(len(excess)))
+                yield key.decode(), {name: -each for name, each in zip(names, excess, strict=True)}
+
     def _answers(self, queue: Queue, values: Column, start: int, source: Callable[[int], Source]) -> Answers:
         queue.play()
         self.shadow_failures += queue.shadow_failures

@@ -5,9 +5,12 @@ from collections.abc import Callable
 from itertools import takewhile
 
 from hedgerow.errors import UsageError
-from hedgerow.files.blocks import Note, Reading, Row
-from hedgerow.files.cells import Kind, kind, quoted
-from hedgerow.files.labels import is_known_name
+from hedgerow.tables.cells import Kind, kind, quoted
+from hedgerow.tables.labels import is_known_name
+from hedgerow.tables.reading import Note, Reading
+
+Row = tuple[int, list[str]]
+"""The line that a row starts on, and its cells."""
 
 CHOOSE = "pass --header with the row of the names, or --header 0 if there is none"
 CONVINCING_ROWS = 10

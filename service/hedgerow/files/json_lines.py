@@ -8,7 +8,8 @@ from msgspec import MsgspecError, Struct, json
 
 from hedgerow.engine.limits import MAX_MESSAGE_BYTES
 from hedgerow.errors import UsageError
-from hedgerow.files.blocks import Block, Reading
+from hedgerow.tables.blocks import Block
+from hedgerow.tables.reading import Reading
 
 CHUNK_BYTES = 2**18
 

@@ -1,29 +1,32 @@
-"""Turns rows of cells into messages. The first rows settle the layout, which then holds for the rest."""
+"""Turns rows of cells into arrays. The first rows settle the layout, which then holds for the rest."""
 
 from collections.abc import Iterator
 from itertools import chain, islice
 
+import numpy as np
 from msgspec import DecodeError, json
 
 from hedgerow.engine.messages import Reason, Rejection, Source
 from hedgerow.errors import UsageError
 from hedgerow.files import header
-from hedgerow.files.blocks import Block, Note, Reading, Row
-from hedgerow.files.cells import Decimals, quoted
-from hedgerow.files.columns import Columns, assign
+from hedgerow.files.header import Row
+from hedgerow.tables.cells import Decimals, quoted
+from hedgerow.tables.columns import assign
+from hedgerow.tables.reading import Note, Reading
+from hedgerow.tables.rows import Rows, Table, key_of
+from hedgerow.tables.times import times_of
 
 SAMPLE_ROWS = range(20, 201)
 SAMPLE_CELLS = 10_000
-BLOCK_CELLS = 20_000
+PART_CELLS = 20_000
 TOTALS = {"total", "totals", "total:", "grand total", "subtotal", "sum"}
 
 # Cells joined by NUL become a JSON list if they are plain numbers; the other mark is made an error.
 AS_JSON = {".": str.maketrans("\0,", ",?"), ",": str.maketrans("\0,.", ",.?")}
 _decode = json.Decoder(list[float | None]).decode
-_encode = json.Encoder().encode
 
 
-def blocks(rows: Iterator[Row], usual_decimal: str, reading: Reading, note: Note) -> Iterator[Block]:
+def table_of(rows: Iterator[Row], usual_decimal: str, reading: Reading, note: Note) -> Table:
     rows = (row for row in rows if any(map(str.strip, row[1])))
     sample = list(islice(rows, SAMPLE_ROWS.start))
     if not sample:
@@ -33,52 +36,56 @@ def blocks(rows: Iterator[Row], usual_decimal: str, reading: Reading, note: Note
     names, sample = header.split(sample, reading, note)
     if not sample:
         raise UsageError("it has no rows below the header")
-    columns = assign(names, [cells for _, cells in sample], reading, note)
-    messages = _Messages(columns, sample, usual_decimal, reading, note)
-    rows = chain(sample, rows)
-    while some := list(islice(rows, 1 + BLOCK_CELLS // width)):
-        yield messages.block(some)
+    table = Table(reading, assign(names, [cells for _, cells in sample], reading, note))
+    rows, parser = chain(sample, rows), _Parser(table, sample, usual_decimal, note)
+    table.parts = map(parser.part, iter(lambda: list(islice(rows, 1 + PART_CELLS // width)), []))
+    return table
 
 
-class _Messages:
-    def __init__(self, columns: Columns, sample: list[Row], usual: str, reading: Reading, note: Note) -> None:
-        self.columns, self.reading, self.note = columns, reading, note
-        self.numeric = columns.actions + ([] if columns.outcome is None else [columns.outcome])
-        self.names = [columns.names[at] for at in columns.actions] if any(columns.names) else None
-        self.width = 1 + max([*self.numeric, *columns.labels, columns.stream or 0])
-        self.key = reading.key
+class _Parser:
+    def __init__(self, table: Table, sample: list[Row], usual: str, note: Note) -> None:
+        self.table, self.columns, self.note = table, table.columns, note
+        columns, decimal = table.columns, table.reading.decimal
+        self.numeric = columns.numbers + ([] if columns.outcome is None else [columns.outcome])
+        self.width = 1 + max(self.numeric + columns.labels)
+        self.summable = [at for at in columns.labels if at not in (*columns.by, columns.naming)]
         self.noted_missing = False
         seen = {cells[at] for _, cells in sample for at in self.numeric if at < len(cells)}
-        self.decimals = Decimals(reading.decimal, True) if reading.decimal else Decimals.seen_in(seen, usual)
+        self.decimals = Decimals(decimal, True) if decimal else Decimals.seen_in(seen, usual)
         self.as_json = AS_JSON[self.decimals.mark]
 
-    def block(self, rows: list[Row]) -> Block:
-        block = Block(self.reading.file)
+    def part(self, rows: list[Row]) -> Rows:
+        table, columns, good, numbers, bad_rows = self.table, self.columns, [], [], []
         for line, cells in rows:
             try:
-                if len(cells) != self.width or self.columns.labels:
+                if len(cells) != self.width or self.summable:
                     self._check_shape(line, cells)
-                key = self.key if self.columns.stream is None else self._key(line, cells, self.columns.stream)
-                value = self._message(self._numbers(line, cells))
+                numbers.append(self._numbers(line, cells))
+                good.append((line, cells))
             except ValueError as problem:
-                block.bad_rows.append(self._rejection(line, cells, str(problem)))
-            else:
-                block.keys.append(key)
-                block.values.append(value)
-                block.lines.append(line)
-        return block
+                bad_rows.append(self._rejection(line, cells, str(problem)))
+        labels = {at: [cells[at].strip() for _, cells in good] for at in columns.labels}
+        keys = list(map(key_of, zip(*map(labels.__getitem__, columns.by), strict=True)))
+        values = np.array(numbers, float).reshape(len(good), len(self.numeric))
+        return table.sifted(
+            Rows(
+                lines=np.array([line for line, _ in good], int),
+                streams=table.streams.of(keys or [table.reading.key] * len(good)),
+                values=values[:, : len(columns.numbers)],
+                outcomes=np.full(len(good), np.nan) if columns.outcome is None else values[:, -1],
+                named=np.zeros(len(good), int) if columns.naming is None else table.actions.of(labels[columns.naming]),
+                labels={at: np.array(cells, object) for at, cells in labels.items()},
+                times={at: times_of(labels[at]) for at in columns.clocks},
+                bad_rows=bad_rows,
+            )
+        )
 
     def _check_shape(self, line: int, cells: list[str]) -> None:
         if len(cells) < self.width or any(map(str.strip, cells[self.width :])):
             raise ValueError(f"row {line}: the table has {self.width} columns, and this row {len(cells)}")
-        for at in self.columns.labels:
+        for at in self.summable:
             if cells[at].strip().lower() in TOTALS:
                 raise self._bad_cell(line, cells, at, "marks a sum, not a round: delete the row")
-
-    def _key(self, line: int, cells: list[str], at: int) -> bytes:
-        if name := cells[at].strip():
-            return name.encode()
-        raise self._bad_cell(line, cells, at, "names no stream: fill it in")
 
     def _numbers(self, line: int, cells: list[str]) -> list[float | None]:
         joined = "\0".join([cells[at] or "null" for at in self.numeric])
@@ -99,18 +106,11 @@ class _Messages:
             self.note(str(self._bad_cell(line, cells, at, "and cells like it are read as empty")))
         return value
 
-    def _message(self, values: list[float | None]) -> bytes:
-        actions = dict(zip(self.names, values, strict=False)) if self.names else values
-        if self.columns.outcome is None:
-            return _encode({"losses": actions})
-        outcome = values.pop()
-        return _encode({"forecasts": actions} | ({} if outcome is None else {"outcome": outcome}))
-
     def _bad_cell(self, line: int, cells: list[str], at: int, problem: str) -> ValueError:
         return ValueError(f"row {line}, column {self.columns.title(at)}: {quoted(cells[at].strip())} {problem}")
 
     def _rejection(self, line: int, cells: list[str], detail: str) -> Rejection:
-        at = self.columns.stream
-        stream = self.key.decode() if at is None else "".join(cells[at : at + 1]).strip() or None
-        source: Source = {"file": self.reading.file, "line": line}
-        return Rejection(stream, Reason.INVALID, detail, source, ",".join(cells)[:200])
+        names = ["".join(cells[at : at + 1]).strip() for at in self.columns.by]
+        stream = key_of(names) if names else self.table.reading.key
+        source: Source = {"file": self.table.reading.file, "line": line}
+        return Rejection(stream.decode() or None, Reason.INVALID, detail, source, ",".join(cells)[:200])

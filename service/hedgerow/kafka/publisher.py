@@ -18,7 +18,9 @@ class Publisher(Closing):
             limit = MIN_RECORD_BYTES  # A publisher need not be allowed to read the topic's own.
             with suppress(Denied):
                 limit = int(admin.config(self._topic).get("max.message.bytes", limit))
-        self._producer = client(settings).producer(settings, min(BATCH_BYTES, room_within(limit)), None)
+        self.room = room_within(limit)
+        """The size of a value that the topic is sure to take."""
+        self._producer = client(settings).producer(settings, min(BATCH_BYTES, self.room), None)
 
     def publish(self, keys: Column, values: Column) -> None:
         """Return once Kafka has stored every record. Thousands at a time are quickest."""

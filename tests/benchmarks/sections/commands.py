@@ -29,6 +29,8 @@ def measure(bootstrap, scale):
             "replay small.csv",
             "replay large.csv",
             "replay large.csv --summary",
+            "replay large.csv --output answers.parquet",
+            "replay large.csv --delay 5",
             "replay large.jsonl",
             "compare small.csv",
             "compare large.csv",

@@ -1,16 +1,12 @@
 """Reading all of a group's stored state, and the file that it is exported to."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Annotated
 
 import msgspec
 
-from hedgerow.engine.limits import MAX_NAME_BYTES
-from hedgerow.engine.messages import TICKET_MARK
-from hedgerow.engine.state.snapshot import state_error
-from hedgerow.engine.state.ticket_format import check_records
+from hedgerow.engine.state.export_line import from_json, is_header, to_json
 from hedgerow.errors import StateError, UsageError
 from hedgerow.kafka.port import Admin, Partition
 from hedgerow.kafka.state import Position, apply, read_state, read_through, stream_of
@@ -27,14 +23,6 @@ class Header(msgspec.Struct, forbid_unknown_fields=True):
     settled: bool
     """Nothing was committed during the export, and no stray was on its way."""
     streams: int
-
-
-class _Line(msgspec.Struct, omit_defaults=True):
-    """A stream with all that is stored of it, so that it can be picked out of the file by its line."""
-
-    stream: Annotated[str, msgspec.Meta(min_length=1)]
-    snapshot: bytes
-    tickets: list[tuple[str | int, bytes]] = []
 
 
 @dataclass
@@ -75,7 +63,7 @@ def parse_export(lines: Iterable[bytes]) -> tuple[Header | None, Streams]:
     streams: Streams = {}
     for number, line in enumerate(lines, 1):
         try:
-            if line.lstrip(b"{ ").startswith(b'"positions"'):
+            if is_header(line):
                 header = msgspec.json.decode(line, type=Header)
             elif line.strip():
                 key, streams[key] = from_json(line)
@@ -87,26 +75,6 @@ def parse_export(lines: Iterable[bytes]) -> tuple[Header | None, Streams]:
             "if that is meant, leave out its first line"
         )
     return header, streams
-
-
-def to_json(key: bytes, records: Mapping[bytes, bytes]) -> bytes:
-    check_records(key, records)
-    names = {at: msgspec.json.decode(at.partition(TICKET_MARK)[2]) for at in records if at != key}
-    return msgspec.json.encode(_Line(key.decode(), records[key], [(name, records[at]) for at, name in names.items()]))
-
-
-def from_json(line: bytes | str) -> tuple[bytes, dict[bytes, bytes]]:
-    try:
-        exported = msgspec.json.decode(line, type=_Line)
-    except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
-        raise StateError(f"not a line of `hedgerow streams export`: {error}") from None
-    key = exported.stream.encode()
-    if len(key) > MAX_NAME_BYTES:
-        raise state_error(key, f"has a name past the limit of {MAX_NAME_BYTES} bytes")
-    records = {key: exported.snapshot}
-    records |= {key + TICKET_MARK + msgspec.json.encode(name): data for name, data in exported.tickets}
-    check_records(key, records)
-    return key, records
 
 
 def _state_partitions(admin: Admin, settings: Settings) -> list[Partition]:

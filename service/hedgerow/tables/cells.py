@@ -12,9 +12,9 @@ from msgspec import json
 MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"}
 """How R, NumPy, pandas, spreadsheets and databases write an empty cell."""
 
-_NUMBER = r"[+-]?(?=\{0}?\d)(\d*|[1-9]\d{{0,2}}([ '’{1}]\d{{3}})+)(\{0}\d*)?([eE][+-]?\d+)?"
+_NUMBER = r"[+-]?(?=\{0}?\d)(\d*|[1-9]\d{{0,2}}([ '’{1}]\d{{3}})+)(\{0}\d*)?([eE][+-]?\d+| ?%)?"
 NUMBER = {mark: re.compile(_NUMBER.format(mark, other)) for mark, other in (".,", ",.")}
-DIGITS = {mark: str.maketrans(mark, ".", " '’" + other) for mark, other in (".,", ",.")}
+DIGITS = {mark: str.maketrans({mark: ".", "%": "e-2"} | dict.fromkeys(" '’" + other)) for mark, other in (".,", ",.")}
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DATE = re.compile(
     rf"(\w+,? )?(\d{{1,4}}([-/.])\d\d?\3\d{{1,4}}|\d{{4}}[-/ ]?[-/qw]\d\d?|\d\d?/\d{{4}}|\d\d?:\d\d"
@@ -28,7 +28,7 @@ class Kind(Enum):
     EMPTY = auto()
     NUMBER = auto()
     DAMAGED = auto()
-    """Meant as a number, like `12 ms`, `$3`, `5%` or `#DIV/0!`."""
+    """Meant as a number, like `12 ms`, `$3` or `#DIV/0!`."""
     DATE = auto()
     WORD = auto()
 

@@ -1,0 +1,113 @@
+"""`replay --output`: the table's labels and its answers, as CSV or Parquet. DuckDB collects them on disk."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import duckdb
+import numpy as np
+
+from hedgerow.backtest.player import Played, Player
+from hedgerow.backtest.sheet import Coded, Sheet, label_name
+from hedgerow.errors import UsageError
+from hedgerow.files.parquet import OFFLINE
+from hedgerow.tables.blocks import Block
+from hedgerow.tables.rows import Array, Rows, Table
+
+BATCH_CELLS = 500_000
+# A spreadsheet would run a cell that starts so, unless it is a number.
+FORMULA = re.compile(r"(?![+-]?[\d.,]+(e[+-]?\d+)?$)[=+\-@\t\r]", re.IGNORECASE)
+
+
+@contextmanager
+def writing(path: Path, player: Player) -> Iterator["Output"]:
+    """The file appears only once it is whole."""
+    try:
+        with (
+            TemporaryDirectory(dir=path.parent, prefix=".hedgerow-") as folder,
+            duckdb.connect(Path(folder) / "rows", config={**OFFLINE, "threads": 1}) as database,
+        ):
+            yield (output := Output(database, player, spreadsheet=path.suffix.lower() != ".parquet"))
+            output.save(Path(folder) / f"output{path.suffix.lower()}").replace(path)
+    except duckdb.Error as error:
+        raise UsageError(f"cannot write {path}: {str(error).splitlines()[0]}") from None
+
+
+class Output:
+    def __init__(self, database: duckdb.DuckDBPyConnection, player: Player, spreadsheet: bool) -> None:
+        self._database, self._player, self._spreadsheet = database, player, spreadsheet
+        self._table: Table | None = None
+        self._names: list[str] = []
+        self._batch: list[list[Array]] = []
+        self._empty = {"choice", "rejected"}
+
+    def add(self, block: Block, played: Played) -> None:
+        if self._table is None:
+            assert block.table
+            self._table, self._sheet, self._parts = (
+                block.table,
+                Sheet(block.table, self._player),
+                iter(block.table.parts),
+            )
+            self._part = next(self._parts, None)
+        self._sheet.add(block, played)
+        while self._part is not None and self._sheet.has(self._lines(self._part)):
+            self._collect(self._table, self._part)
+            self._part = next(self._parts, None)
+
+    def save(self, path: Path) -> Path:
+        self._insert()
+        kinds = {"round": "::BIGINT"}
+        columns = [
+            f"c{at}{kinds.get(name, '')} AS {_identifier(self._safe(name))}"
+            for at, name in enumerate(self._names)
+            if name not in self._empty
+        ]
+        rows = self._database.sql(f"SELECT {', '.join(columns)} FROM answers")
+        (rows.write_csv if self._spreadsheet else rows.write_parquet)(str(path))
+        return path
+
+    def _lines(self, part: Rows) -> Array:
+        return np.concatenate([part.lines, np.array([row.source["line"] for row in part.bad_rows], int)])
+
+    def _collect(self, table: Table, part: Rows) -> None:
+        lines, roles = self._lines(part), table.columns
+        order = np.argsort(lines)
+
+        def with_bad_rows(column: Array, fill: Any) -> Array:
+            return np.concatenate([column, np.full(len(part.bad_rows), fill, column.dtype)])[order]
+
+        answers = dict(self._sheet.take(lines[order], with_bad_rows(part.streams, -1)))
+        given = {at: part.labels[at] for at in roles.labels if roles.names[at].lower() != "stream" or len(roles.by) > 1}
+        given |= {} if roles.outcome is None else {roles.outcome: part.outcomes}
+        labels = [(label_name(roles.name(at), set(answers)), with_bad_rows(cells, None)) for at, cells in given.items()]
+        self._empty -= {name for name, column in answers.items() if isinstance(column, Coded) and column.names}
+        self._names = [name for name, _ in (*labels, *answers.items())]
+        self._batch.append([self._cells(column) for _, column in (*labels, *answers.items())])
+        if sum(len(columns[0]) for columns in self._batch) * len(self._names) > BATCH_CELLS:
+            self._insert()
+
+    def _cells(self, column: Array | Coded) -> Array:
+        if isinstance(column, Coded):
+            column = np.array([column.names[code] if code >= 0 else None for code in column.codes.tolist()], object)
+        return np.array(list(map(self._safe, column.tolist())), object) if column.dtype == object else column
+
+    def _safe(self, text: Any) -> Any:
+        return f"'{text}" if self._spreadsheet and text and FORMULA.match(text) else text
+
+    def _insert(self) -> None:
+        if self._batch:
+            batch, self._batch = (
+                {f"c{at}": np.concatenate(parts) for at, parts in enumerate(zip(*self._batch, strict=True))},
+                [],
+            )
+            kinds = (f"{name} {'VARCHAR' if cells.dtype == object else 'DOUBLE'}" for name, cells in batch.items())
+            self._database.execute(f"CREATE TABLE IF NOT EXISTS answers ({', '.join(kinds)})")
+            self._database.register("batch", batch).execute("INSERT INTO answers FROM batch")
+
+
+def _identifier(name: str) -> str:
+    return '"{}"'.format(name.replace('"', '""'))
