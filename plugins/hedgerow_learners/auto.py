@@ -13,13 +13,22 @@ from typing import Any
 import numpy as np
 
 from hedgerow.sdk import Array, Feedback, Learner, compiled, hookimpl
+from hedgerow.sdk.compiled import compiled_apart
 from hedgerow.sdk.vectors import dot, extent
-from hedgerow_learners.auto_pool import Pool, pool_step, regroup_pool, start_pool
-from hedgerow_learners.auto_scale import Scale
+from hedgerow_learners.auto_forecasts import learn_forecasts
+from hedgerow_learners.auto_losses import learn_losses
+from hedgerow_learners.auto_migration import migrate_pool
+from hedgerow_learners.auto_pool import Pool, regroup_pool, start_pool
+from hedgerow_learners.bandit import BanditState, bandit_step
 from hedgerow_learners.ftrl import FtrlState, ftrl_step
 from hedgerow_learners.hedge import Hedge
+from hedgerow_learners.tsallis_inf import TsallisInf
 
-_HEDGE = Hedge()
+_HEDGE, _BANDIT = Hedge(), TsallisInf()
+# The constants are AdaHedge's, the bandit learner's, and the quantile of a piecewise linear loss or else 0.
+_HEDGE_CONSTANTS = len(_HEDGE.constants())
+# AdaHedge's share rises from 0 to 1 over this last part of B. Luck alone seldom takes D so far.
+TAUT = 0.2
 
 
 @dataclass
@@ -27,6 +36,7 @@ class AutoState:
     hedge: FtrlState
     hedge_point: Array
     pool: Pool
+    bandit: BanditState
     excess: float = 0.0
     """D."""
     widest: float = 0.0
@@ -36,57 +46,76 @@ class AutoState:
 
 @compiled
 def auto_step(constants: Array, state: AutoState, feedback: Feedback, x: Array) -> float:
+    if feedback.action >= 0:
+        return _learn_draw(constants[_HEDGE_CONSTANTS:-1], state.bandit, feedback, x)
+
     hedged, loss = state.hedge_point, feedback.loss
     width = extent(loss)[1]
     state.excess += dot(x, loss) - dot(hedged, loss)
     state.widest = max(state.widest, width)
     state.rounds += 1
     budget = state.widest * math.sqrt(state.rounds)
-    bound = ftrl_step(constants, state.hedge, feedback, hedged) + budget + state.widest
+    bound = ftrl_step(constants[:_HEDGE_CONSTANTS], state.hedge, feedback, hedged) + budget + state.widest
 
     # A round in which all actions tie teaches nothing, so it must not wear out a memory either.
-    size = max(width, extent(feedback.own_loss)[1])
-    if size > 0:
-        pool_step(state.pool, feedback, size, hedged, x)
-    if state.excess > budget / 2:
-        pull = min(2 * state.excess / budget - 1, 1.0)
+    if len(feedback.errors):
+        learn_forecasts(state.pool, feedback, constants[-1], x)
+    elif width > 0:
+        learn_losses(state.pool, feedback, width, x)
+    if state.excess > (1 - TAUT) * budget:
+        pull = min(1 + (state.excess / budget - 1) / TAUT, 1.0)
         for i in range(len(x)):
             x[i] = (1 - pull) * x[i] + pull * hedged[i]
     return bound
 
 
-class Auto(Learner):
-    """Needs no tuning: it follows drift where there is some, and settles on the best action where there is none.
+@compiled_apart
+def _learn_draw(constants: Array, state: BanditState, feedback: Feedback, x: Array) -> float:
+    return bandit_step(constants, state, feedback, x)
 
-    It weighs nine learners, with memories from one round to all, by what they pay and how much they move. If they
-    fall behind AdaHedge, it plays that instead.
+
+class Auto(Learner):
+    """Needs no tuning: it follows drift, settles on the best action where there is one, and stays still on noise.
+
+    It weighs the prior and learners with long and short memories, by what their issued decisions paid. If they fall
+    behind AdaHedge, it plays that instead. On bandit feedback it is `tsallis-inf`.
     """
 
     name = "auto"
     guarantee = "regret ≤ 2Δ + M·(√t + 1), for AdaHedge's Δ and the largest range M of a round"
+    feedback = ("losses", "forecasts", "bandit")
 
     version = 2
     step = auto_step
 
+    @property
+    def members(self) -> str:
+        return "pool.points"
+
     def constants(self) -> Array:
-        return _HEDGE.constants()
+        quantile = self.quantile if self.loss in ("absolute", "pinball", "percentage") else 0.0
+        bandit = TsallisInf(floor=self.floor, cap=self.cap)
+        return np.concatenate([_HEDGE.constants(), bandit.constants(), [quantile]])
 
     def start(self, decision: Array) -> AutoState:
         return self.take_over(decision, decision)
 
     def take_over(self, first: Array, standing: Array) -> AutoState:
-        return AutoState(_HEDGE.start(standing), standing, start_pool(first, standing))
+        pool, bandit = start_pool(first, standing), _BANDIT.take_over(first, standing)
+        return AutoState(_HEDGE.start(standing), standing, pool, bandit)
 
     def migrate(self, version: int, stored: Mapping[str, Any]) -> AutoState:
-        hedge_vectors, (point, *per_action), sketch, sums, points = np.split(stored["vectors"], [3, 7, 13, 22])
-        own, hedge_scalars, scale, (gaps,), *per_member = np.split(stored["scalars"], [3, 10, 14, 15, 24, 33])
+        """AdaHedge and the leash go on as they were, and so does the bound."""
+        hedge_vectors, (point,), pool_vectors = np.split(stored["vectors"], [3, 4])
+        (excess, widest, rounds), hedge_scalars, pool_scalars = np.split(stored["scalars"], [3, 10])
         hedge = _HEDGE.migrate(version, {"vectors": hedge_vectors, "scalars": hedge_scalars})
-        pool: Any = *per_action, sketch, sums, points, *per_member, Scale(*scale), gaps
-        return AutoState(hedge, point, Pool(*pool), *own)
+        pool = migrate_pool(pool_vectors, pool_scalars, rounds)
+        return AutoState(hedge, point, pool, _BANDIT.take_over(pool.prior, pool.centre), excess, widest, rounds)
 
     def regroup(self, state: AutoState, kept: int, decision: Array) -> bool:
         _HEDGE.regroup(state.hedge, kept, state.hedge_point)
-        regroup_pool(state.pool)
+        _BANDIT.regroup(state.bandit, kept, decision)
+        regroup_pool(state.pool, kept)
         return False
 
 

@@ -20,17 +20,16 @@ TIE = 1e-9
 
 
 @compiled_apart
-def absorb(sketch: Array, ridge: Array, keep: float, bend: Array) -> None:
-    """Fade the curvature by `keep` and add bend·bendᵀ, by rotating `bend` into each row in turn."""
-    root, rest = math.sqrt(keep), bend.copy()
+def absorb(sketch: Array, ridge: Array, bend: Array) -> None:
+    """Add bend·bendᵀ to the curvature, by rotating `bend` into each row in turn. That uses it up."""
     for j in range(len(sketch)):
         row = sketch[j]
-        angle = math.atan2(2 * root * dot(row, rest), keep * dot(row, row) - dot(rest, rest)) / 2
+        angle = math.atan2(2 * dot(row, bend), dot(row, row) - dot(bend, bend)) / 2
         cos, sin = math.cos(angle), math.sin(angle)
         for i in range(len(row)):
-            row[i], rest[i] = cos * root * row[i] + sin * rest[i], cos * rest[i] - sin * root * row[i]
+            row[i], bend[i] = cos * row[i] + sin * bend[i], cos * bend[i] - sin * row[i]
     for i in range(len(ridge)):
-        ridge[i] = keep * ridge[i] + rest[i] ** 2
+        ridge[i] += bend[i] ** 2
 
 
 @compiled_apart

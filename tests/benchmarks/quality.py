@@ -1,6 +1,7 @@
 """`python -m tests.benchmarks.quality [FOLDER]`: the figures of docs/results.md."""
 
 import csv
+import gzip
 from collections import defaultdict
 from pathlib import Path
 
@@ -8,11 +9,14 @@ import click
 import numpy as np
 
 from hedgerow import Stream
-from tests.benchmarks.quality_games import STREAMS, play_bandit, regret, uniform_regret
+from tests.benchmarks import quality_games as games
+from tests.benchmarks.quality_games import STREAMS, play_bandit, play_late, regret, rmse, uniform_regret
+from tests.benchmarks.quality_peers import PEERS, combine
 from tests.benchmarks.report import PAGE, Table, figure, place
 
 RESULTS = PAGE.with_name("results.md")
 BANDITS = ("tsallis-inf", "exp3")
+LONG = 20_000
 
 
 def read_peers(folder):
@@ -69,6 +73,94 @@ def on_forecasts(folder, peers):
     yield Table("forecasts", ["Data", "`auto`'s RMSE", "Best peer's", "Ratio", "`hedge`'s RMSE"], rows)
 
 
+def read_late(path):
+    """By series, its streams: the forecasts, how many outcomes were known when each was issued, and the outcomes."""
+    aliases, streams = {"cutoff": "issued", "ds": "time", "y": "outcome"}, defaultdict(list)
+    with gzip.open(path, "rt", newline="") as file:
+        for cells in csv.DictReader(file):
+            row = {aliases.get(name, name): cell for name, cell in cells.items()}
+            key = row.pop("unique_id", None), row.pop("horizon", None)
+            streams[key].append([row.pop("time"), row.pop("issued"), row.pop("outcome"), *row.values()])
+    series = defaultdict(list)
+    for (name, _), rows in streams.items():
+        time, issued, *numbers = np.array(sorted(rows)).T
+        outcomes, *forecasts = np.array(numbers, float)
+        series[name].append((np.column_stack(forecasts), time.searchsorted(issued, side="right"), outcomes))
+    return series.values()
+
+
+def over_the_mean(series, learner):
+    """RMSE over the plain mean's: the geometric mean over series."""
+    ratios = []
+    for streams in series:
+        errors = np.concatenate([play_late(learner, *stream) for stream in streams])
+        plain = np.concatenate([forecasts.mean(axis=1) - outcomes for forecasts, _, outcomes in streams])
+        ratios.append(rmse(errors) / rmse(plain))
+    return geometric_mean(ratios)
+
+
+def geometric_mean(values):
+    return float(np.exp(np.mean(np.log(values))))
+
+
+def on_late_outcomes(folder):
+    peers, rows = defaultdict(dict), []
+    with (folder / "peers.csv").open(newline="") as file:
+        for row in csv.DictReader(file):
+            peers[row["data"]][row["peer"]] = float(row["ratio"])
+    for name, figures in peers.items():
+        series, others = read_late(folder / f"{name}.csv.gz"), [peer for peer in figures if peer != "mean"]
+        ratios = [over_the_mean(series, learner) for learner in ("auto", "hedge")] + [figures[peer] for peer in others]
+        rows.append([f"`{name}`", *(f"{ratio:.3f}" for ratio in ratios)])
+    yield Table("late", ["Data", "`auto`", "`hedge`", *others], rows)
+
+
+def over_the_peers(errors):
+    """The RMSE of `auto` over each peer's."""
+    ours = summary("auto", errors, np.zeros(len(errors))).rmse
+    return [ours / rmse(combine(peer, errors)) for peer in PEERS.values()]
+
+
+def on_bursts(seeds):
+    rows = []
+    for generate in games.BURSTS:
+        ratios = np.array([over_the_peers(generate(np.random.default_rng([2, seed]), LONG)) for seed in range(seeds)])
+        cells = [f"{geometric_mean(each):.3f} ({each.min():.2f} to {each.max():.2f})" for each in ratios.T]
+        rows.append([generate.__doc__.rstrip("."), *cells])
+    yield Table("bursts", ["In a burst", *(f"Over {peer}'s" for peer in PEERS)], rows)
+
+
+def on_equal_actions(seeds):
+    rows = []
+    for name, draw in games.NOISES.items():
+        tables, row = [draw(np.random.default_rng([3, seed]), (LONG, 4)) for seed in range(seeds)], [name]
+        for learner in ("auto", "hedge"):
+            moved = np.array([Stream(learner).run(losses).instability for losses in tables])
+            for rate in moved[:, -1] / LONG, (moved[:, -1] - moved[:, LONG // 2 - 1]) / (LONG / 2):
+                row.append(f"{rate.mean():.4f} ({rate.max():.4f})")
+        rows.append(row)
+    header = [f"`{learner}`, {part}" for learner in ("auto", "hedge") for part in ("all rounds", "second half")]
+    yield Table("equal", ["Noise", *header], rows)
+
+
+def behind_uniform(learner, table, outcomes=None):
+    """In standard errors."""
+    uniform = table.mean(axis=1) if outcomes is None else (table.mean(axis=1) - outcomes) ** 2
+    return games.standard_score(Stream(learner).run(table, outcomes).loss - uniform)
+
+
+def on_noise(prices, seeds):
+    sets = {f"`{path.name.split('.')[0]}`": [(1 - (table := load(path))[1:] / table[:-1],)] for path in prices}
+    randoms = [np.random.default_rng([4, seed]) for seed in range(seeds)]
+    sets["Generated returns"] = [(games.returns(random),) for random in randoms]
+    sets["Six equally good forecasters"] = [(each.normal(size=(5000, 6)), each.normal(size=5000)) for each in randoms]
+    rows = [
+        [name, *(f"{np.mean([behind_uniform(learner, *run) for run in runs]):.2f}" for learner in ("auto", "hedge"))]
+        for name, runs in sets.items()
+    ]
+    yield Table("noise", ["Data", "`auto`", "`hedge`"], rows)
+
+
 def on_bandit_feedback(folder, peers, seeds):
     rows, others = [], sorted({peer for figures in peers.values() for peer in figures})
     for name, figures in peers.items():
@@ -102,7 +194,12 @@ def tables(folder, seeds):
         if peers["forecasts"]:
             yield from on_forecasts(folder, peers["forecasts"])
         yield from on_bandit_feedback(folder, peers["bandit"], seeds)
+        if (folder / "late").is_dir():
+            yield from on_late_outcomes(folder / "late")
     yield from on_generated_streams(seeds)
+    yield from on_bursts(seeds)
+    yield from on_equal_actions(seeds)
+    yield from on_noise(sorted(folder.glob("prices/*.csv.gz")) if folder else [], seeds)
 
 
 @click.command()

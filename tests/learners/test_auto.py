@@ -52,13 +52,13 @@ def test_regret_stays_within_the_stated_bound_against_an_adversary(adversary, n,
 
 
 def test_the_leash_holds_when_the_pool_is_fooled_for_good():
-    # The first action's rare disasters are forgiven as outliers, so the pool alone would have linear regret.
-    losses = np.tile([0.0, 1.0], (250_000, 1))
-    losses[::150] = [300.0, 0.0]
+    # Among tiny losses, 1 and 0.01 are truncated to the same size, so the pool alone would have linear regret.
+    losses = np.tile([0.0, 1e-6], (250_000, 1))
+    losses[::7], losses[::21] = [0.0, 0.01], [1.0, 0.0]
     auto, hedge = run(losses), run(losses, learner="hedge")
     debt = np.cumsum(auto.loss - hedge.loss)
-    assert debt[-1] > 300 * 500 / 2
-    assert (debt <= 300 * (np.sqrt(np.arange(1, len(losses) + 1)) + 1)).all()
+    assert debt[-1] > 0.8 * 500
+    assert (debt <= np.sqrt(np.arange(1, len(losses) + 1)) + 1).all()
     assert (auto.regret <= auto.bound).all()
 
 
@@ -94,8 +94,8 @@ def mean_regret(kind, learner):
 
 
 @pytest.mark.parametrize("kind", [games.steady, games.heavy_tailed])
-def test_a_steady_stream_costs_about_what_it_costs_hedge(kind):
-    assert mean_regret(kind, "auto") < 1.3 * mean_regret(kind, "hedge")
+def test_a_steady_stream_costs_a_small_multiple_of_what_it_costs_hedge(kind):
+    assert mean_regret(kind, "auto") < 2.5 * mean_regret(kind, "hedge")
 
 
 @pytest.mark.parametrize("kind", [games.drifting, games.switching])

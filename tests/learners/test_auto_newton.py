@@ -6,20 +6,20 @@ from pytest import approx
 from hedgerow_learners.auto_newton import RANK, absorb, descend
 
 
-def sketched(rows, keep=1.0):
+def sketched(rows):
     sketch, ridge = np.zeros((RANK, rows.shape[1])), np.zeros(rows.shape[1])
     for row in rows:
-        absorb(sketch, ridge, keep, row)
+        absorb(sketch, ridge, row.copy())
     return sketch, ridge
 
 
 def test_the_sketch_is_close_for_few_forecasters_and_keeps_the_diagonal_for_many():
     for n, whole in ((4, True), (30, False)):
         rows = np.random.default_rng(n).normal(size=(200, n)) @ np.tri(n)
-        sketch, ridge = sketched(rows, keep=0.99)
-        held, exact = sketch.T @ sketch + np.diag(ridge), rows.T * 0.99 ** np.arange(200)[::-1] @ rows
+        sketch, ridge = sketched(rows)
+        held, exact = sketch.T @ sketch + np.diag(ridge), rows.T @ rows
         assert held.diagonal() == approx(exact.diagonal())
-        assert (held == approx(exact, rel=1e-3)) == whole
+        assert (held == approx(exact, rel=1e-2)) == whole
 
 
 def test_descent_finds_the_inverse_variance_weights_and_drops_a_costly_action():

@@ -1,0 +1,101 @@
+"""Where a default must be safe: late results, bursts, equal actions, noise, outliers and bandit feedback."""
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from hedgerow import Stream
+from tests.benchmarks import quality_games as games
+from tests.benchmarks.quality import behind_uniform, geometric_mean, over_the_peers
+
+
+def seeded(count):
+    return map(np.random.default_rng, range(count))
+
+
+def daily(random, days=150, actions=5):
+    """Noise that lasts a day of 24 rounds, and how many rounds are known when each day is decided."""
+    table = random.normal(size=(days, actions)).repeat(24, axis=0) + random.normal(0, 0.2, (24 * days, actions))
+    return table, np.arange(24 * days) // 24 * 24
+
+
+def test_a_day_ahead_it_does_not_trust_what_only_works_within_the_day():
+    errors, known = daily(np.random.default_rng(0))
+    outcomes, mean = np.zeros(len(errors)), games.rmse(errors.mean(axis=1))
+    prompt = Stream("auto").run(errors, outcomes)
+    assert games.rmse(prompt.forecast) < 0.8 * mean
+    assert games.rmse((prompt.decisions[known[24:] - 1] * errors[24:]).sum(axis=1)) > 1.15 * mean
+    assert games.rmse(games.play_late("auto", errors, known, outcomes)) < 1.03 * mean
+
+
+def test_late_losses_go_to_the_action_that_is_best_in_the_long_run():
+    # Yesterday's winner is seldom the first action, which is best by 0.7 on average.
+    losses, known = daily(np.random.default_rng(1))
+    losses[:, 0] -= 0.7
+    prompt = Stream("auto").run(losses).decisions
+    assert (prompt[known[1200:] - 1] * losses[1200:]).sum(axis=1).mean() > losses[1200:, 0].mean() + 0.25
+    assert games.play_late("auto", losses, known)[1200:].mean() < losses[1200:, 0].mean() + 0.05
+
+
+def test_a_long_delay_costs_little_more_than_the_rounds_that_it_hides():
+    losses = np.random.default_rng(2).random((4000, 3)) + np.array([0, 0.2, 0.2])
+    paid = games.play_late("auto", losses, np.maximum(np.arange(4000) - 1000, 0))
+    assert (paid - losses[:, 0])[1000:].sum() < 0.1 * 3000 * 0.2 * 2 / 3
+
+
+@pytest.mark.parametrize("kind", games.BURSTS)
+def test_under_bursts_it_is_level_with_boa_and_ml_prod(kind):
+    ratios = np.array([over_the_peers(kind(random, 8000)) for random in seeded(6)])
+    assert max(map(geometric_mean, ratios.T)) < 1.05
+
+
+@pytest.mark.parametrize("wild", [slice(None), 5], ids=["the outcome", "the worst forecaster"])
+@pytest.mark.parametrize("when", [0, 500])
+def test_one_wild_round_of_forecasts_does_not_stop_it_learning(wild, when):
+    errors = np.random.default_rng(3).normal(size=(3000, 6)) * [1, 1, 1, 1, 1, 3]
+    errors[1000:, 2] /= 10
+    errors[when, wild] += 1e9
+    assert Stream("auto").run(errors, np.zeros(3000)).decisions[-1, 2] > 0.9
+
+
+def test_a_first_loss_of_a_billion_does_not_hide_the_sixty_rounds_after_it():
+    assert Stream("auto").run([[1e9, 1, 1]] + [[2, 2, 1]] * 60).decisions[-1, 2] > 0.99
+
+
+@pytest.mark.parametrize("noise", games.NOISES)
+def test_between_equal_actions_movement_fades(noise):
+    moved = np.array([Stream("auto").run(games.NOISES[noise](each, (20_000, 4))).instability for each in seeded(10)])
+    assert moved[:, -1].mean() / 20_000 < 0.003
+    assert (moved[:, -1] - moved[:, 9_999]).max() / 10_000 < 0.005
+
+
+def test_a_month_of_equal_actions_does_not_hide_a_change():
+    losses = np.random.default_rng(4).random((44_000, 3))
+    losses[43_200:, 1] -= 0.3
+    assert Stream("auto").run(losses).decisions[-200:, 1].mean() > 0.9
+
+
+def test_on_returns_that_revert_it_stays_with_the_uniform_mix():
+    # Each day undoes a part of the last, so following any leader loses steadily, as `hedge` shows.
+    tables = [(noise := games.returns(random, 4001))[1:] - 0.3 * noise[:-1] for random in seeded(10)]
+    ours, hedge = (np.mean([behind_uniform(learner, table) for table in tables]) for learner in ("auto", "hedge"))
+    assert ours < 2 < hedge
+
+
+def test_equally_good_forecasters_are_combined_as_well_as_by_their_mean():
+    runs = [(random.normal(size=(5000, 6)), random.normal(size=5000)) for random in seeded(10)]
+    assert np.mean([behind_uniform("auto", *run) for run in runs]) < 2
+
+
+def test_the_pinball_loss_finds_the_quantile():
+    outcomes = np.random.default_rng(5).random(3000)
+    trace = Stream("auto:loss=pinball,quantile=0.9").run(np.tile([0.0, 1.0], (3000, 1)), outcomes)
+    assert trace.forecast[-1000:].mean() == approx(0.9, abs=0.03)
+
+
+@pytest.mark.parametrize("options", ["", ":floor=0.02,cap=0.5"])
+def test_on_bandit_feedback_it_is_tsallis_inf(options):
+    losses = games.switching(np.random.default_rng(6))[:600]
+    ours, theirs = (games.play_bandit(name + options, losses, seed=0, delay=3) for name in ("auto", "tsallis-inf"))
+    assert ours == approx(theirs, abs=1e-12)
+    assert Stream("auto" + options, ["a", "b"]).send(action="a", loss=1, probability=0.5).bound is None
