@@ -19,6 +19,7 @@ from hedgerow_learners.auto_forecasts import learn_forecasts
 from hedgerow_learners.auto_losses import learn_losses
 from hedgerow_learners.auto_migration import migrate_pool
 from hedgerow_learners.auto_pool import Pool, regroup_pool, start_pool
+from hedgerow_learners.auto_portfolio import learn_relatives
 from hedgerow_learners.bandit import BanditState, bandit_step
 from hedgerow_learners.ftrl import FtrlState, ftrl_step
 from hedgerow_learners.hedge import Hedge
@@ -60,6 +61,8 @@ def auto_step(constants: Array, state: AutoState, feedback: Feedback, x: Array) 
     # A round in which all actions tie teaches nothing, so it must not wear out a memory either.
     if len(feedback.errors):
         learn_forecasts(state.pool, feedback, constants[-1], x)
+    elif width > 0 and len(feedback.relatives):
+        learn_relatives(state.pool, feedback, x)
     elif width > 0:
         learn_losses(state.pool, feedback, width, x)
     if state.excess > (1 - TAUT) * budget:

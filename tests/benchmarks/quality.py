@@ -161,6 +161,18 @@ def on_noise(prices, seeds):
     yield Table("noise", ["Data", "`auto`", "`hedge`"], rows)
 
 
+def on_prices(paths):
+    learners, rows = ("fixed", "auto", "hedge"), []
+    for path in paths:
+        prices, row = load(path), [f"`{path.name.split('.')[0]}`"]
+        for stream in map(Stream, learners):
+            for relatives in prices[1:] / prices[:-1]:
+                stream.send(relatives=relatives)
+            row.append(f"{stream.summary().wealth:.2f} ({stream.summary().turnover / (len(prices) - 1):.1%})")
+        rows.append(row)
+    yield Table("prices", ["Data", "Even rebalancing", "`auto`", "`hedge`"], rows)
+
+
 def on_bandit_feedback(folder, peers, seeds):
     rows, others = [], sorted({peer for figures in peers.values() for peer in figures})
     for name, figures in peers.items():
@@ -196,6 +208,7 @@ def tables(folder, seeds):
         yield from on_bandit_feedback(folder, peers["bandit"], seeds)
         if (folder / "late").is_dir():
             yield from on_late_outcomes(folder / "late")
+        yield from on_prices(sorted(folder.glob("prices/*.csv.gz")))
     yield from on_generated_streams(seeds)
     yield from on_bursts(seeds)
     yield from on_equal_actions(seeds)

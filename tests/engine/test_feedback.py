@@ -70,7 +70,7 @@ def test_a_stream_keeps_its_kind_of_feedback_until_it_is_reset():
 
 def test_a_learner_that_cannot_take_the_feedback_names_those_that_can():
     pull = {"actions": ["a", "b"], "action": "a", "loss": 1, "probability": 0.5}
-    assert "exp3, tsallis-inf" in play("hedge", pull)[0]["detail"]
+    assert "auto, exp3, fixed, tsallis-inf" in play("hedge", pull)[0]["detail"]
     assert "hedge" in play("exp3", [0, 1])[0]["detail"]
     with pytest.raises(UsageError, match="exp3"):
         BanditSimulation(Learners("hedge"), 0)

@@ -3,6 +3,7 @@ import random
 import struct
 import zlib
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import ClassVar
 
@@ -42,9 +43,10 @@ def test_a_stored_stream_goes_on_from_where_it_stood(golden):
     assert answer["decision"] == approx({"a": 0.5, "b": 0.25, "c": 0.25})
 
 
-@each_format
-@pytest.mark.parametrize("key", GOLDEN)
-def test_each_learner_still_reads_the_state_that_it_stored(golden, key):
+# The first `auto` had another pool, so it goes on differently: see tests/learners/test_auto_migration.py.
+@pytest.mark.parametrize(("number", "key"), [pair for pair in product(FORMATS, GOLDEN) if pair != (1, b"auto")])
+def test_each_learner_still_reads_the_state_that_it_stored(number, key):
+    golden = FORMATS[number]
     learner, bandit = key.decode(), key in (b"exp3", b"tsallis-inf")
     pull = {"actions": ["a", "b", "c"], "action": "b", "loss": 1, "probability": 0.5}
     fresh, restored = engine_for(learner), engine_for(learner, snapshots={b"default": golden[key]})

@@ -99,3 +99,26 @@ def test_on_bandit_feedback_it_is_tsallis_inf(options):
     ours, theirs = (games.play_bandit(name + options, losses, seed=0, delay=3) for name in ("auto", "tsallis-inf"))
     assert ours == approx(theirs, abs=1e-12)
     assert Stream("auto" + options, ["a", "b"]).send(action="a", loss=1, probability=0.5).bound is None
+
+
+def over_even_rebalancing(log_returns):
+    """In log wealth."""
+    stream, relatives = Stream("auto"), np.exp(log_returns)
+    for row in relatives:
+        stream.send(relatives=row)
+    return np.log(stream.summary().wealth) - np.log(relatives.mean(axis=1)).sum()
+
+
+@pytest.mark.parametrize("market", ["trends go on", "trends turn"])
+def test_a_portfolio_finds_out_whether_to_back_winners_or_losers(market):
+    for random in seeded(3):
+        noise = random.normal(0, 0.02, (1501, 8))
+        returns = noise[1:] + np.linspace(0, 0.003, 8) if market == "trends go on" else noise[1:] - 0.3 * noise[:-1]
+        assert over_even_rebalancing(returns) > 0.3
+
+
+def test_a_portfolio_keeps_about_a_fifth_of_even_rebalancings_wealth_even_through_a_crash():
+    for random in seeded(5):
+        returns = random.normal(0, 0.02, (500, 4))
+        returns[200:260, 0] -= 0.2
+        assert over_even_rebalancing(returns) > np.log(0.18)
