@@ -55,7 +55,7 @@ def test_a_frame_gets_what_the_command_writes(library, flags, tmp_path):
 
 def test_a_pandas_index_labels_the_rows_and_is_checked_like_a_column():
     frame = pd.DataFrame(SHOPS).set_index(["shop", "day"])
-    with pytest.raises(UsageError, match="pass by='shop' for a stream each"):
+    with pytest.raises(UsageError, match="pass --by shop for a stream each"):
         hedgerow.replay(frame)
     result = hedgerow.replay(frame.iloc[::-1], by="shop", time="day")
     assert result.index.equals(frame.index[::-1])
@@ -91,11 +91,11 @@ def test_compare_returns_the_ranking(library, tmp_path):
 
 
 @each_library
-def test_mistakes_are_named_in_keywords(library):
+def test_mistakes_are_named(library):
     frame = library.DataFrame(
         {"cutoff": DAYS[:3], "ds": DAYS[3::3][:3], "a": [1, 2, 4], "b": [3, 1, 2], "y": [1, 1, 2]}
     )
-    with pytest.raises(UsageError, match="pass issued='cutoff', time='ds', or else label='cutoff'"):
+    with pytest.raises(UsageError, match=r"pass --issued cutoff --time ds\. .* a flag is a keyword"):
         hedgerow.replay(frame, outcome="y")
     with pytest.raises(TypeError, match="'outcomes'"):
         hedgerow.replay(frame, outcomes="y")
@@ -103,6 +103,24 @@ def test_mistakes_are_named_in_keywords(library):
         hedgerow.replay(frame, action="ds")
     with pytest.raises(UsageError, match="data frame"):
         hedgerow.replay(VALUES)
+
+
+def test_a_columns_type_says_whether_it_can_be_an_action():
+    numbers = {"a": [0.5, 1.0, 0.2], "b": [1.0, 0.5, 0.7]}
+    frames = [
+        pd.DataFrame(numbers | {"b": pd.Series([1, pd.NA, 0.7], dtype=object), "kind": pd.Categorical([5, 9, 2])}),
+        pl.DataFrame(numbers | {"tags": [[1], [2], [3]], "more": [{"x": 1}] * 3}),
+    ]
+    for frame in frames:
+        assert [name for name in hedgerow.replay(frame).columns if "decision" in name] == ["decision.a", "decision.b"]
+    with pytest.raises(UsageError, match='"zip" is text that looks like numbers'):
+        hedgerow.replay(pd.DataFrame(numbers | {"zip": ["90210", "10001", "60601"]}))
+
+
+@pytest.mark.parametrize("delay", [0, 1])
+def test_infinity_is_not_an_absent_action(delay):
+    with pytest.warns(UserWarning, match='row 1, column "b": it is infinite'):
+        hedgerow.replay(pd.DataFrame({"a": [0.5, 1], "b": [1, np.inf]}), delay=delay)
 
 
 def test_neither_library_is_needed():
@@ -117,6 +135,7 @@ def test_a_series_goes_by_its_labels():
         lambda stream: stream.send(losses=series.astype("Float64")),
         lambda stream: stream.send(rounds=pd.DataFrame([series])),
         lambda stream: stream.run(pd.DataFrame([series])),
+        lambda stream: stream.run([series]),
         lambda stream: stream.run(pl.DataFrame({"b": [1], "a": [0]})),
         lambda stream: stream.update(pd.Series([0.0, 1.0])),
     ):
@@ -145,6 +164,8 @@ def test_a_missing_outcome_only_asks(outcomes):
         lambda stream: stream.run(pd.DataFrame({"day": DAYS[:1], "a": [1]})),
         lambda stream: stream.run(np.array([[np.datetime64(1, "ns"), 1]], object)),
         lambda stream: stream.update(pd.Series({"day": DAYS[0], "a": 1})),
+        lambda stream: stream.run(pd.DataFrame({"day": pd.Series([np.datetime64(1, "D")], dtype=object), "a": [1]})),
+        lambda stream: stream.run(pl.DataFrame({"kind": pl.Series(["1"], dtype=pl.Categorical), "a": [1]})),
         lambda stream: stream.update(np.array([1, 2], "datetime64[ns]")),
         lambda stream: stream.update(pd.Series([1, 2], ["a", "a"])),
     ],

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
-from numbers import Number
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -20,7 +19,7 @@ from hedgerow.engine.learners.selection import Learners
 from hedgerow.engine.limits import MAX_ACTIONS, MAX_FORECAST
 from hedgerow.engine.messages import Decision, Message, Reason
 from hedgerow.engine.parsing import command_of, unreadable
-from hedgerow.engine.plain import names_of, plain
+from hedgerow.engine.plain import names_of, number_of, plain
 from hedgerow.engine.rejected import UNREADABLE, Rejected
 from hedgerow.engine.state.export_line import from_json, is_header, to_json
 from hedgerow.engine.state.summary import Summary
@@ -74,7 +73,7 @@ class Stream:
 
     def run(self, table: ArrayLike, outcomes: ArrayLike | None = None) -> Trace:
         """Play a round a row, all or none. The rows are losses or, given `outcomes`, forecasts; NaN is absent."""
-        rows, names = _numbers(table), names_of(table.columns) if hasattr(table, "columns") else None
+        rows, names = _named_rows(table)
         if rows.ndim != 2 or not rows.size or rows.shape[1] > MAX_ACTIONS:
             raise Rejected(Reason.INVALID, f"give a row a round and up to {MAX_ACTIONS} columns, not {rows.shape}")
         if outcomes is not None:
@@ -149,25 +148,29 @@ def _without_nan(values: Any) -> Any:
     return [value if value == value else None for value in values] if isinstance(values, list | tuple) else values
 
 
+def _named_rows(table: Any) -> tuple[Array, list[str] | None]:
+    """The numbers of an array, a frame, or a list of Series or dicts, and their columns' names if they have any."""
+    if hasattr(table, "columns"):
+        return _numbers(table), names_of(table.columns)
+    if isinstance(table, list | tuple) and any(hasattr(row, "keys") for row in table):
+        rows = [plain(row) if hasattr(row, "keys") else row for row in table]
+        if all(isinstance(row, dict) for row in rows):
+            names = list(dict.fromkeys(name for row in rows for name in row))
+            return _numbers(np.array([list(map(row.get, names)) for row in rows], object)), list(map(str, names))
+        table = rows
+    return _numbers(table), None
+
+
 def _numbers(table: Any) -> Array:
     try:
         given = np.asanyarray(table) if not hasattr(table, "columns") else _columns(table)
         if given.dtype.kind == "O":
-            given = np.reshape(list(map(_number, given.flat)), given.shape)
+            given = np.reshape(list(map(number_of, given.flat)), given.shape)
         if given.dtype.kind in "fiu":
             return np.require(np.ma.filled(given.astype(float, copy=False), math.nan), float, ["C", "A", "E"])
     except (TypeError, ValueError) as error:
         raise Rejected(Reason.INVALID, f"give rows of numbers, all of one length: {error}") from None
     raise Rejected(Reason.INVALID, f"give numbers, not {given.dtype.name}")
-
-
-def _number(value: Any) -> float:
-    """NumPy's own cast would make a number of a date, or of text."""
-    if isinstance(value, Number) and not isinstance(value, np.timedelta64):
-        return float(value)  # type: ignore[arg-type]
-    if value is None or type(value).__name__ == "NAType":
-        return math.nan
-    raise TypeError(f"found a {type(value).__name__}")
 
 
 def _columns(native: Any) -> Array:

@@ -3,10 +3,12 @@ import re
 from datetime import date, timedelta
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from pytest import approx
 
+from hedgerow import compare
 from hedgerow.backtest.curve import POINTS, Curve
 from hedgerow.backtest.player import Results
 from hedgerow.tables.blocks import Block
@@ -161,6 +163,16 @@ def test_on_a_bandit_log_each_learner_gets_an_estimate_with_an_interval(hedgerow
     assert low < 0.6 < high < low + 0.1 and rows["tsallis-inf"][3] < 0.35
     assert rows["the log's own policy"][1] == approx(np.mean([draw["loss"] for draw in draws]), abs=1e-3)
     assert (result.exit_code, "Left out" in result.stderr) == (0, False)
+
+
+def test_the_interval_covers_the_truth_even_for_rare_losses():
+    rng, rates, logging, covered = np.random.default_rng(0), np.array([0.05, 0.1, 0.15]), np.array([0.8, 0.15, 0.05]), 0
+    for _ in range(100):
+        drawn = rng.choice(3, 150, p=logging)
+        log = {"action": drawn, "loss": rng.random(150) < rates[drawn], "probability": logging[drawn]}
+        mix = compare(pd.DataFrame(log), "exp3").set_index("learner").loc["uniform mix"]
+        covered += mix["low"] <= rates.mean() <= mix["high"]
+    assert covered >= 92
 
 
 def drawn(hedgerow, monkeypatch, text, *flags):

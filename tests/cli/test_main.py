@@ -25,7 +25,7 @@ DOCS = Path(__file__).parents[2] / "docs"
         ("replay t.csv --learner hedge:etta=1", "did you mean eta"),
         ("replay t.csv --sumary", "--summary"),
         ("replay t.csv --seed 1", "--bandit"),
-        ("replay t.csv --bandit", "exp3"),
+        ("replay t.csv --bandit --learner ftl", "exp3"),
         ("replay t.csv --bandit --outcome a", "give one"),
         ("replay t.csv --outcome y", 'no column "y"'),
         ("replay t.csv --stream=", "--stream"),

@@ -85,6 +85,40 @@ REFUSED = {
         "--by shop",
     ),
     "newest first": (lines(("date", "a", "b"), *((day(-n), 1, 2) for n in range(3))), [], "--time date"),
+    "newest first, called day": (lines(("day", "a", "b"), *((day(-n), 1, 2) for n in range(3))), [], "--time day"),
+    "weeks that fall": (lines(("week", "a", "b"), *((9 - n, 1.5, 2) for n in range(5))), [], "--time week"),
+    "months that fall in one year": (
+        lines(("year", "month", "a", "b"), *((2025, 9 - n, 1.5, 2) for n in range(5))),
+        [],
+        "--time year",
+    ),
+    "series with several horizons": (
+        lines(
+            ("name", "cutoff", "ds", "a", "b", "outcome"),
+            *((s, day(n // 3), day(n // 3 + 1 + n % 3), *row, n) for s in "AB" for n, *row in SERIES[:12]),
+        ),
+        ["--issued", "cutoff", "--time", "ds"],
+        "--by name",
+    ),
+    "interleaved, with a row twice": (
+        lines(("shop", "date", "a", "b"), *(("ABC"[n % 3], day(n // 3), *row) for n, *row in [SERIES[0], *SERIES])),
+        [],
+        "--by shop",
+    ),
+    "interleaved by the hour": (
+        lines(
+            ("zone", "date", "hour", "a", "b"), *(("AB"[n % 2], day(n // 48), n // 2 % 24, *row) for n, *row in SERIES)
+        ),
+        [],
+        "--by zone",
+    ),
+    "two numbers that move together": (
+        lines(("store", "dept", "date", "a", "b"), *((1 + n % 3, 7 + n % 3, day(n // 3), *row) for n, *row in SERIES)),
+        [],
+        "--by store --by dept",
+    ),
+    "a log in other words": ("arm,cost,propensity\n1,3,0.5\n0,2,0.5\n1,4,0.4\n", [], "--logged arm:cost:propensity"),
+    "quotes": ("Close,Volume\n5,900\n6,700\n", ["--prices"], "--label Volume"),
     "newest first, day first": ("date,a,b\n02/03/2025,1,2\n28/02/2025,1,2\n", [], "--time date"),
     "newest first, in words": ('date,a,b\n"Mar 2, 2025",1,2\n"Feb 28, 2025",1,2\n', [], "--time date"),
     "long": (
@@ -140,6 +174,37 @@ def test_measurements_are_never_dropped_for_their_name(replay, name):
     assert f'read as actions: column "first", column "{name}"' in objects(result.stderr)[0]["note"]
 
 
+def test_small_tables_of_whole_losses_with_coarse_dates_are_hardly_ever_taken_for_groups(replay):
+    rng = random.Random(0)
+    tables = [
+        [(day(n // 2), rng.randint(1, 5), rng.randint(1, 5)) for n in range(2 * days)] for days in [3, 5, 12] * 10
+    ]
+    assert [replay(lines(("date", "eu", "us"), *rows)).exit_code for rows in tables] == [0] * 30
+
+
+def test_forecasts_of_one_outcome_do_not_learn_it_from_each_other(replay):
+    rows = [(day(n // 3), day(n // 3 - 1 - n % 3), *row, n // 3) for n, *row in SERIES[:12]]
+    text, flags = lines(("ds", "cutoff", "a", "b", "outcome"), *rows), ["--time", "ds"]
+    assert "forecast the same outcome" in replay(text, *flags, "--label", "cutoff").stderr
+    assert replay(text, *flags, "--issued", "cutoff").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("header", "time"),
+    [
+        (("year", "month"), lambda n: (2020 + n // 12, 1 + n % 12)),
+        (("Date", "Time"), lambda n: (day(n // 12), f"{n % 12}:30")),
+    ],
+)
+def test_a_time_in_two_columns_orders_the_rows_and_makes_the_rounds(summaries, header, time):
+    rows = [(*time(n), *row) for n, *row in SERIES[:40]]
+    ordered = summaries(lines((*header, "a", "b"), *rows))
+    for others in (rows[::-1], random.Random(0).sample(rows, 40)):
+        assert summaries(lines((*header, "a", "b"), *others), "--time", header[0]) == ordered
+    long = [(*row[:2], name, value) for row in rows for name, value in zip("ab", row[2:], strict=True)]
+    assert summaries(lines((*header, "m", "v"), *long), "--long", "m:v") == ordered
+
+
 def test_a_pipe_is_refused_at_the_part_that_goes_back(hedgerow, parts):
     result = hedgerow("replay", "-", stdin=REFUSED["stacked far down"][0])
     assert result.exit_code == 2 and "go back at row 302" in result.stderr
@@ -166,6 +231,7 @@ def test_time_orders_the_rows(summaries, parts, form):
         ("i,t,a\n5,6,1\n", ["--issued", "i"], "--issued needs --time"),
         ("i,t,a\n5,6,1\n", ["--issued", "i", "--time", "t", "--delay", 1], "--issued or --delay"),
         ("i,t,a\n5,6,1\n", ["--by", "i", "--time", "i"], "two roles"),
+        ("i,t,a\n2025-01-01,1735776000000,1\n", ["--issued", "i", "--time", "t"], "not in one unit"),
         ("m,v\nx,1\n", ["--long", "m:v"], "--time"),
         ("m,v\nx,1\n", ["--long", "m"], "NAME:VALUE"),
         ("t,shop,m,v\n1,A,x,1\n1,B,x,2\n", ["--long", "m:v"], 'rows 2 and 3 both give "x" .*--by shop'),
@@ -299,12 +365,12 @@ def test_output_has_a_row_for_each_row_with_the_answer_that_is_printed(replay, p
     result = replay(text, "--output", "out.csv")
     assert (result.exit_code, result.stdout) == (1, "")
     written = read_csv(tmp_path / "out.csv")
-    assert [row["note"] for row in written] == ["'=cmd()", "", "'+x", "ok"]
-    assert [row["input.round"] for row in written] == ["1", "", "3", "4"]
+    assert [row["note"] for row in written] == ["'=cmd()", "z", "'+x", "ok"]
+    assert [row["input.round"] for row in written] == ["1", "2", "3", "4"]
     assert [row["rejected"][:6] for row in written] == ["", "row 3,", "no act", ""]
     for row, answer in zip(written[::3], printed, strict=True):
         fields = answer | {f"decision.{name}": x for name, x in answer.pop("decision").items()}
-        fields.pop("decision")
+        fields.pop("decision", None)
         assert {name: type(value)(row[name]) for name, value in fields.items()} == fields
 
     replay(text, "--output", "out.parquet")

@@ -113,6 +113,11 @@ def test_gzip_and_tables_are_known_by_their_content(load, name):
     assert load(gzip.compress(FORMATS["tabs"](CLEAN).encode()), name).losses == LOSSES
 
 
+def test_booleans_in_parquet_are_0_and_1(load, tmp_path):
+    duckdb.sql(f"COPY (SELECT true AS a, false AS b) TO '{tmp_path}/t.parquet'")
+    assert load(None, "t.parquet").losses == [{"a": 1, "b": 0}]
+
+
 def test_parquet_gives_the_very_bytes_that_csv_does(load, tmp_path):
     table = load(FORMATS["commas"](CHANGES["dates"](CLEAN)) + "2024-02-01,0.30000000000000004,1e300,1\n")
     duckdb.sql(f"COPY (FROM '{tmp_path}/table.csv') TO '{tmp_path}/t.parquet'")

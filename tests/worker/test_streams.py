@@ -34,7 +34,7 @@ def test_on_a_terminal_the_list_is_a_table_of_inert_names(site):
     subprocess.run([*HEDGEROW, "streams", "list"], stdout=terminal, env=os.environ | site.env, check=True)
     heading, row = os.read(screen, 10_000).decode().splitlines()
     assert heading.split()[:3] == ["stream", "learner", "rounds"]
-    assert row.split()[:3] == [r"evil\x1b[2J", "hedge", "2"]
+    assert row.split()[:3] == [r"evil\x1b[2J", "auto", "2"]
 
 
 def test_a_group_without_state_is_named_and_gets_no_topic(site):

@@ -65,7 +65,7 @@ class Contest:
         """A learner that rejects more than the baseline is dropped: it would be ranked on other rounds."""
         self.plotted = self.plotted or next(iter(block.keys), None)
         plotted = np.flatnonzero(_are_of(block, self.plotted))
-        self.dated = bool(block.table and set(block.table.columns.clocks[:1]) & block.table.columns.dated)
+        self.dated = bool(block.table and block.table.columns.dated)
 
         def run(entrant: Entrant, messages: Block) -> dict[int, Rejection]:
             played = entrant.player.play(messages)

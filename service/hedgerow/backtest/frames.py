@@ -1,7 +1,6 @@
 """`hedgerow.replay` and `hedgerow.compare`: the commands, for pandas and Polars frames."""
 
 import logging
-import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -113,22 +112,11 @@ def _several(names: Any) -> tuple[str, ...]:
 
 @contextmanager
 def _in_keywords() -> Iterator[None]:
-    """Errors name flags, which here are keywords."""
-
-    def keywords(flags: re.Match[str]) -> str:
-        values: dict[str, list[str]] = {}
-        for name, value in re.findall(_FLAG, flags[0]):
-            values.setdefault(name, []).append(value.strip('"'))
-        return ", ".join(f"{name}={each[0] if len(each) == 1 else each!r}" for name, each in values.items())
-
     try:
         yield
     except UsageError as error:
-        advice = re.sub(rf"(?:(?<=pass )|(?<=else )|(?<=or )|(?<=, )){_FLAG}(?: {_FLAG})*", keywords, str(error))
-        raise UsageError(advice.replace("--", "")) from None
-
-
-_FLAG = r'--(\w+) (?!with |needs |takes )("[^"]*"|[\w.:]*\w)'
+        hint = ". Here a flag is a keyword: --by x is by='x'" * ("--" in str(error))
+        raise UsageError(f"{error}{hint}") from None
 
 
 def _warn(problems: list[str]) -> None:
@@ -142,7 +130,7 @@ def _with_answers(given: nw.DataFrame[Any], table: Table, sheet: Sheet) -> Any:
     for part in table.parts:
         streams[part.lines] = part.streams
     answers = {
-        name: _series(given, name, column)
+        name: _column(given, name, column)
         for name, column in sheet.take(slice(len(given)), streams)
         if not isinstance(column, Coded) or column.names
     }
@@ -150,24 +138,18 @@ def _with_answers(given: nw.DataFrame[Any], table: Table, sheet: Sheet) -> Any:
     kept = [name for name in kept if str(name).lower() != "stream" or len(roles.by) > 1]
     labels = {label_name(str(name), set(answers)): given.get_column(name) for name in kept}
     # Positions, not a pandas index, must pair the labels with the answers.
-    columns = {name: nw.maybe_reset_index(series) for name, series in labels.items()} | answers
-    natives = {name: series.to_native() for name, series in columns.items()}
-    result = nw.from_dict(natives, backend=given.implementation).to_native()
-    if (index := nw.maybe_get_index(given)) is not None:
-        result.index = index
-    return result
+    columns = {name: nw.maybe_reset_index(series).to_native() for name, series in labels.items()} | answers
+    library, index = nw.get_native_namespace(given), nw.maybe_get_index(given)
+    if index is None:
+        return library.DataFrame(columns, nan_to_null=True)
+    return library.DataFrame(columns, copy=False).set_axis(index)
 
 
-def _series(like: nw.DataFrame[Any], name: str, column: Array | Coded) -> nw.Series[Any]:
-    backend = like.implementation
+def _column(like: nw.DataFrame[Any], name: str, column: Array | Coded) -> Any:
     if isinstance(column, Coded):
-        return nw.new_series(name, [*column.names, None], backend=backend)[column.codes % (len(column.names) + 1)].pipe(
-            nw.maybe_reset_index
-        )
-    series = nw.new_series(name, column, backend=backend)
-    if not np.isnan(column).any():
-        return series.cast(nw.Int64) if name == "round" else series
-    return series if backend.is_pandas_like() else series.fill_nan(None)
+        names = nw.new_series(name, [*column.names, None], backend=like.implementation)
+        return nw.maybe_reset_index(names[column.codes % len(names)]).to_native()
+    return column.astype(int) if name == "round" and not np.isnan(column).any() else column
 
 
 def _flat(fields: dict[str, Any]) -> dict[str, Any]:

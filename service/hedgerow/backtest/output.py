@@ -77,13 +77,14 @@ class Output:
         lines, roles = self._lines(part), table.columns
         order = np.argsort(lines)
 
-        def with_bad_rows(column: Array, fill: Any) -> Array:
-            return np.concatenate([column, np.full(len(part.bad_rows), fill, column.dtype)])[order]
+        def with_bad_rows(column: Array, at: int | None, fill: Any = None) -> Array:
+            bad = [part.bad_labels[line].get(at, fill) for line in lines[len(part) :].tolist()]  # type: ignore[arg-type]
+            return np.concatenate([column, np.array(bad, column.dtype)])[order]
 
-        answers = dict(self._sheet.take(lines[order], with_bad_rows(part.streams, -1)))
+        answers = dict(self._sheet.take(lines[order], with_bad_rows(part.streams, None, -1)))
         given = {at: part.labels[at] for at in roles.labels if roles.names[at].lower() != "stream" or len(roles.by) > 1}
         given |= {} if roles.outcome is None else {roles.outcome: part.outcomes}
-        labels = [(label_name(roles.name(at), set(answers)), with_bad_rows(cells, None)) for at, cells in given.items()]
+        labels = [(label_name(roles.name(at), set(answers)), with_bad_rows(cells, at)) for at, cells in given.items()]
         self._empty -= {name for name, column in answers.items() if isinstance(column, Coded) and column.names}
         self._names = [name for name, _ in (*labels, *answers.items())]
         self._batch.append([self._cells(column) for _, column in (*labels, *answers.items())])

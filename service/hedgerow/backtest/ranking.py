@@ -81,14 +81,11 @@ def _by_losses(
     if contest.median in entrants:
         standings[-2].regret = standings[-2].bound = standings[-2].instability = None
     scores = scale.scores(np.vstack([losses, actions[best]]))
-    means = scores.mean(axis=1)
-    first = int(means[:count].argmin())
-    for at, standing in enumerate(standings):
-        if ranking.streams > 1:
-            standing.relative, gaps = scale.shown(means[at]), scores[at] - scores[first]
-        else:
-            gaps = _batches(entrants[at]) - _batches(entrants[first]) if at < len(entrants) else np.zeros(0)
-        standing.within_noise = None if at == first else _within_noise(gaps)
+    means = _across_streams(standings, scale, scores, count)
+    if ranking.streams == 1:
+        first = min(range(count), key=means.__getitem__)
+        for at in (at for at in range(len(entrants)) if at != first):
+            standings[at].within_noise = _within_noise(_batches(entrants[at]) - _batches(entrants[first]))
     ranking.ranked_by = scale.meaning
     rounding = ROUNDING * (np.abs(losses).sum() + np.abs(regrets).sum())
     comparators = [sum(each.total_loss - sign * each.regret for each in summaries) for summaries in table[: count + 1]]
@@ -96,7 +93,7 @@ def _by_losses(
         ranking.remarks.append(
             "Absent actions, floors, caps or another domain give some learners their own best fixed decision to regret."
         )
-    return standings, means.tolist()
+    return standings, means
 
 
 class _Scale:
@@ -105,16 +102,16 @@ class _Scale:
     def __init__(self, contest: Contest, losses: Array, actions: Array) -> None:
         self._sign, self._mix = -1 if contest.scoring.maximize else 1, losses[len(contest.learners)]
         self._power = 0.5 if contest.feedback == "forecasts" and contest.scoring.loss == "squared" else 1
-        self._unit, self._ratios = np.ones(len(self._mix)), False
+        self._unit, self._ratios, self._gaps = np.ones(len(self._mix)), False, False
         what = "reward" if contest.scoring.maximize else "RMSE" if self._power < 1 else "loss"
         if contest.feedback == "relatives":
             self.meaning = "wealth" if len(self._mix) == 1 else "the geometric mean of wealth"
         elif len(self._mix) == 1:
             self.meaning = f"total {'reward' if contest.scoring.maximize else 'loss'}"
-        elif losses.min() >= 0:
+        elif losses.min() >= 0 and (actions >= -ROUNDING * self._mix).all():
             self._ratios, self.meaning = True, f"relative: {what} over the uniform mix's, as a geometric mean"
         else:
-            self._unit = np.abs(np.vstack([losses, actions]) - self._mix).max(axis=0)
+            self._unit, self._gaps = np.abs(np.vstack([losses, actions]) - self._mix).max(axis=0), True
             self.meaning = f"relative: mean {what} minus the uniform mix's, over each stream's largest such gap"
 
     def scores(self, losses: Array) -> Array:
@@ -128,7 +125,7 @@ class _Scale:
     def shown(self, score: float) -> float | None:
         if self._ratios:
             return math.exp(self._sign * score)
-        return self._sign * score + 0.0 if self.meaning.startswith("relative") else None
+        return self._sign * score + 0.0 if self._gaps else None
 
 
 def _regrets_of_mix(contest: Contest, streams: list[str]) -> tuple[list[str], Array]:
@@ -176,27 +173,50 @@ def _by_estimates(
 ) -> tuple[list[Standing], list[float]]:
     """A log shows only what its own policy drew, so each learner's loss is an estimate."""
     sign, count = -1 if contest.scoring.maximize else 1, len(contest.learners)
-    standings, margins = [], []
-    for entrant, summaries in zip(entrants, table, strict=True):
-        standing, margin = Standing(entrant.name, instability=sum(each.instability for each in summaries)), math.inf
-        if len(estimates := [each.estimate for each in summaries if each.estimate]) == len(summaries):
-            standing.estimate = mean = float(np.mean([each.loss for each in estimates]))
-            standing.effective_rounds = effective = sum(each.effective_rounds for each in estimates)
-            if effective >= 2 * len(estimates):
-                error = math.hypot(*(each.standard_error for each in estimates)) / len(estimates)
-                margin = _student(effective - 1) * error
-                standing.low, standing.high = mean - margin, mean + margin
-        standings.append(standing)
-        margins.append(margin)
-    logged = float(np.mean([summary.total_loss / summary.rounds for summary in table[count]]))
-    standings.append(Standing("the log's own policy", estimate=logged, effective_rounds=ranking.rounds))
+    standings = [_estimated(entrant.name, summaries) for entrant, summaries in zip(entrants, table, strict=True)]
+    logged = [summary.total_loss / summary.rounds for summary in table[count]]
+    standings.append(Standing("the log's own policy", estimate=float(np.mean(logged)), effective_rounds=ranking.rounds))
+    ranking.ranked_by = f"estimated {'reward' if sign < 0 else 'loss'} a round"
+    ranking.remarks.append("From low to high is a 95% interval for the estimate.")
+    if ranking.streams > 1:
+        # Where a learner gave no logged action any probability, nothing tells it from the log's policy.
+        estimates = [
+            [each.estimate.loss if each.estimate else own for each, own in zip(row, logged, strict=True)]
+            for row in table
+        ]
+        scale = _Scale(contest, losses := np.array([*estimates, logged]), losses)
+        ranking.ranked_by = scale.meaning
+        return standings, _across_streams(standings, scale, scale.scores(losses), count)
     scores = [math.inf if each.estimate is None else sign * each.estimate for each in standings]
+    margins = [math.inf if each.low is None else (each.estimate or 0) - each.low for each in standings[:-1]] + [0.0]
     first = min(range(count), key=scores.__getitem__)
-    for at, margin in enumerate([*margins, 0.0]):
-        apart = abs(scores[at] - scores[first]) > math.hypot(margin, margins[first])
-        standings[at].within_noise = None if at == first else not apart
-    ranking.ranked_by = f"estimated {'reward' if sign < 0 else 'loss'} a round, with a 95% interval from low to high"
+    for at, standing in enumerate(standings):
+        apart = abs(scores[at] - scores[first]) > math.hypot(margins[at], margins[first])
+        standing.within_noise = None if at == first else not apart
     return standings, scores
+
+
+def _estimated(name: str, summaries: list[Summary]) -> Standing:
+    standing = Standing(name, instability=sum(summary.instability for summary in summaries))
+    if len(estimates := [summary.estimate for summary in summaries if summary.estimate]) == len(summaries):
+        standing.estimate = mean = float(np.mean([each.loss for each in estimates]))
+        standing.effective_rounds = effective = sum(each.effective_rounds for each in estimates)
+        # A rare loss may not yet have come with a large weight, so allow for two more rounds at an extreme.
+        errors = [math.hypot(each.standard_error, 2 * each.range / each.effective_rounds) for each in estimates]
+        if effective >= 2 * len(estimates) and any(errors):
+            margin = _student(effective - 1) * math.hypot(*errors) / len(estimates)
+            standing.low, standing.high = mean - margin, mean + margin
+    return standing
+
+
+def _across_streams(standings: list[Standing], scale: _Scale, scores: Array, learners: int) -> list[float]:
+    """Fill in `relative` and `within_noise`, from a score for each standing and stream. Returns their means."""
+    means = scores.mean(axis=1)
+    first = int(means[:learners].argmin())
+    for at, standing in enumerate(standings):
+        standing.relative = scale.shown(means[at])
+        standing.within_noise = None if at == first else _within_noise(scores[at] - scores[first])
+    return list(means)
 
 
 def _batches(entrant: Entrant) -> Array:

@@ -1,7 +1,9 @@
 """What Python callers pass, as the values that JSON has. It goes by looks, and imports no library."""
 
+import math
 from collections.abc import Mapping
 from datetime import datetime
+from numbers import Number
 from typing import Any
 
 from hedgerow.engine.messages import Reason
@@ -27,6 +29,15 @@ def plain(value: Any) -> Any:
     if type(value).__name__ == "NAType":
         return None
     raise Rejected(Reason.INVALID, f"give numbers in a list, a dict or an array, not {type(value).__name__}")
+
+
+def number_of(value: Any) -> float:
+    """NaN for a missing one. NumPy's own cast would make a number of a date, or of text."""
+    if isinstance(value, Number) and getattr(getattr(value, "dtype", None), "kind", "") != "m":
+        return float(value)  # type: ignore[arg-type]
+    if value is None or type(value).__name__ == "NAType":
+        return math.nan
+    raise TypeError(f"found a {type(value).__name__}")
 
 
 def names_of(labels: Any) -> list[str] | None:

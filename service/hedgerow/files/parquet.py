@@ -12,7 +12,7 @@ from hedgerow.tables.rows import Table
 
 OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 STREAMING = {"threads": 1, "enable_external_file_cache": False}
-AS_TEXT = "SELECT coalesce(COLUMNS(*)::VARCHAR, '') FROM read_parquet(?, hive_partitioning = false)"
+FILE = "read_parquet(?, hive_partitioning = false)"
 
 
 def table(path: Path, reading: Reading, note: Note) -> Table:
@@ -25,10 +25,14 @@ def table(path: Path, reading: Reading, note: Note) -> Table:
 def _rows(path: Path) -> Iterator[list[str]]:
     import duckdb
 
+    name = [glob.escape(str(path.resolve()))]
     try:
         with duckdb.connect(config={**OFFLINE, **STREAMING}) as database:
-            result = database.execute(AS_TEXT, [glob.escape(str(path.resolve()))])
-            yield [column[0] for column in result.description]
+            columns = database.execute(f"DESCRIBE FROM {FILE}", name).fetchall()
+            yield [column[0] for column in columns]
+            casts = ("::INTEGER" * (column[1] == "BOOLEAN") for column in columns)
+            texts = ", ".join(f"coalesce(#{at}{cast}::VARCHAR, '')" for at, cast in enumerate(casts, 1))
+            result = database.execute(f"SELECT {texts} FROM {FILE}", name)
             yield from map(list, iter(result.fetchone, None))
     except duckdb.Error as error:
         raise UsageError(f"it is not readable Parquet: {str(error).splitlines()[0]}") from None

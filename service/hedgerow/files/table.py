@@ -6,18 +6,17 @@ from itertools import chain, islice
 import numpy as np
 from msgspec import DecodeError, json
 
+from hedgerow.engine.limits import MAX_ACTIONS
 from hedgerow.engine.messages import Reason, Rejection, Source
 from hedgerow.errors import UsageError
 from hedgerow.files import header
 from hedgerow.files.header import Row
 from hedgerow.tables.cells import Decimals, quoted
-from hedgerow.tables.columns import assign
+from hedgerow.tables.columns import assign, sample_size
 from hedgerow.tables.reading import Note, Reading
 from hedgerow.tables.rows import Rows, Table, key_of
 from hedgerow.tables.times import times_of
 
-SAMPLE_ROWS = range(20, 201)
-SAMPLE_CELLS = 10_000
 PART_CELLS = 20_000
 TOTALS = {"total", "totals", "total:", "grand total", "subtotal", "sum"}
 
@@ -28,11 +27,11 @@ _decode = json.Decoder(list[float | None]).decode
 
 def table_of(rows: Iterator[Row], usual_decimal: str, reading: Reading, note: Note) -> Table:
     rows = (row for row in rows if any(map(str.strip, row[1])))
-    sample = list(islice(rows, SAMPLE_ROWS.start))
+    sample = list(islice(rows, sample_size(MAX_ACTIONS)))
     if not sample:
         raise UsageError("it is empty")
     width = max(len(cells) for _, cells in sample)
-    sample += islice(rows, min(len(SAMPLE_ROWS), SAMPLE_CELLS // width))
+    sample += islice(rows, max(sample_size(width) - len(sample), 0))
     names, sample = header.split(sample, reading, note)
     if not sample:
         raise UsageError("it has no rows below the header")
@@ -56,6 +55,7 @@ class _Parser:
 
     def part(self, rows: list[Row]) -> Rows:
         table, columns, good, numbers, bad_rows = self.table, self.columns, [], [], []
+        bad_labels = {}
         for line, cells in rows:
             try:
                 if len(cells) != self.width or self.summable:
@@ -64,6 +64,7 @@ class _Parser:
                 good.append((line, cells))
             except ValueError as problem:
                 bad_rows.append(self._rejection(line, cells, str(problem)))
+                bad_labels[line] = {at: cells[at].strip() for at in columns.labels if at < len(cells)}
         labels = {at: [cells[at].strip() for _, cells in good] for at in columns.labels}
         keys = list(map(key_of, zip(*map(labels.__getitem__, columns.by), strict=True)))
         values = np.array(numbers, float).reshape(len(good), len(self.numeric))
@@ -77,6 +78,7 @@ class _Parser:
                 labels={at: np.array(cells, object) for at, cells in labels.items()},
                 times={at: times_of(labels[at]) for at in columns.clocks},
                 bad_rows=bad_rows,
+                bad_labels=bad_labels,
             )
         )
 

@@ -13,6 +13,7 @@ import numpy as np
 from hedgerow.engine.messages import Rejection
 from hedgerow.errors import UsageError
 from hedgerow.tables.cells import quoted
+from hedgerow.tables.checks import check
 from hedgerow.tables.reading import Note
 from hedgerow.tables.rows import Array, Rows, Table, by_stream, joined
 from hedgerow.tables.survey import Survey
@@ -78,11 +79,11 @@ def arranged(table: Table, note: Note) -> tuple[Survey, Iterator[Rounds]]:
         survey.see(part)
     if long and survey.clock is None:
         raise UsageError("--long needs a column of times, which says what rows make a round: name it with --time")
-    if (columns.time is not None or long) and not survey.in_order:
+    if (columns.time is not None or long) and _out_of_order(survey):
         parts, survey = _sorted(survey, joined(list(parts))), Survey(table)
         for part in parts:
             survey.see(part)
-    survey.check()
+    check(survey)
     if survey.clock is not None and survey.clocks[survey.clock].two_ways:
         note(f"read dates like 01/02/2024 with the {ORDERS[survey.way]}")
     if long or columns.issued is not None:
@@ -94,18 +95,30 @@ def arranged(table: Table, note: Note) -> tuple[Survey, Iterator[Rounds]]:
 def _surveyed(survey: Survey, parts: Iterable[Rows]) -> Iterator[Rows]:
     for part in parts:
         survey.see(part)
-        survey.check()
+        check(survey)
         survey.last_lines[:] = -1
         yield part
 
 
-def _sorted(survey: Survey, rows: Rows) -> list[Rows]:
+def _out_of_order(survey: Survey) -> bool:
+    """Cycles go back now and then, as months do each year."""
     assert survey.clock is not None
-    clock, orders = survey.clocks[survey.clock], np.argsort(rows.times[survey.clock], axis=0, kind="stable")
-    if clock.unread[0] == clock.unread[1] and (orders[:, 0] != orders[:, 1]).any():
+    return survey.falling(survey.clock) > 0 or any(survey.falling(at) > 0.3 for at in survey.cycles)
+
+
+def _sorted(survey: Survey, rows: Rows) -> list[Rows]:
+    """Rows of the same time keep their order, or reverse it if the table is newest first."""
+    assert survey.clock is not None
+    places = np.arange(len(rows)) * (-1 if survey.falling(survey.clock) == 1 else 1)
+    ties = [places, *(survey.times(rows, at) for at in reversed(survey.cycles))]
+    orders, unread = (
+        [np.lexsort([*ties, way]) for way in rows.times[survey.clock].T],
+        survey.clocks[survey.clock].unread,
+    )
+    if unread[0] == unread[1] and (orders[0] != orders[1]).any():
         title = survey.columns.title(survey.clock)
         raise UsageError(f"the dates in column {title} could be day first or month first: write them like 2024-01-31")
-    order, size = orders[:, survey.way], 1 + PART_CELLS // rows.values.shape[1]
+    order, size = orders[survey.way], 1 + PART_CELLS // rows.values.shape[1]
     parts = [rows[order[start : start + size]] for start in range(0, len(rows), size)]
     for done, part in enumerate(parts, 1):
         part.progress = done / len(parts)
@@ -124,7 +137,7 @@ def _rounds(survey: Survey, parts: Iterable[Rows]) -> Iterator[Rounds]:
 def _as_they_are(survey: Survey, rows: Rows) -> Rounds:
     columns, never = survey.columns, np.full(len(rows), math.nan)
     time = survey.clock if columns.time is None else columns.time
-    times, issued = (never if at is None else rows.times[at][:, survey.way] for at in (time, columns.issued))
+    times, issued = (never if at is None else survey.times(rows, at) for at in (time, columns.issued))
     if columns.issued is not None and time is not None and (early := rows.lines[times < issued]).size:
         raise UsageError(
             f"row {early[0]} has its {columns.title(time)} before its {columns.title(columns.issued)}, so its result "
@@ -144,7 +157,7 @@ def _whole_periods(survey: Survey, parts: Iterable[Rows]) -> Iterator[Rows]:
     held: list[Rows] = []
     for part in parts:
         rows = joined([*held, part])
-        times, latest = rows.times[survey.clock][:, survey.way], np.full(len(survey.last_lines), math.nan)
+        times, latest = survey.times(rows, survey.clock), np.full(len(survey.last_lines), math.nan)
         latest[rows.streams] = times
         latest[rows.streams[survey.last_lines[rows.streams] == rows.lines]] = math.nan
         waiting = times == latest[rows.streams]
@@ -162,12 +175,13 @@ def _widened(survey: Survey, rows: Rows) -> Iterator[Rounds]:
     kinds = np.zeros(len(survey.last_lines), int)
     for kind, streams in enumerate(alike.values()):
         kinds[streams] = kind
-    order = np.lexsort((long.times, np.nan_to_num(long.issued), long.streams, kinds[long.streams]))
+    cycles = (survey.times(rows, at) for at in survey.cycles)
+    keys = np.nan_to_num(np.column_stack([kinds[long.streams], long.streams, long.issued, long.times, *cycles]))
+    order = np.lexsort(keys.T[::-1])
     ends = np.searchsorted(kinds[long.streams[order]], np.arange(len(alike)), "right")
     yield _as_they_are(survey, replace(rows[:0], bad_rows=rows.bad_rows))
     for actions, at in zip(alike, np.split(order, ends), strict=False):
-        keys = np.column_stack([long.streams[at], np.nan_to_num(long.issued[at]), long.times[at]])
-        starts = np.concatenate([[True], (keys[1:] != keys[:-1]).any(axis=1)])
+        starts = np.concatenate([[True], (keys[at[1:]] != keys[at[:-1]]).any(axis=1)])
         rounds, places, first = np.cumsum(starts) - 1, np.searchsorted(actions, rows.named[at]), at[starts]
         values, outcomes = np.full((len(first), len(actions)), math.nan), np.full(len(first), math.nan)
         values[rounds, places] = rows.values[at, 0]
@@ -179,7 +193,17 @@ def _widened(survey: Survey, rows: Rows) -> Iterator[Rounds]:
         sources = dict(zip(lines.tolist(), np.split(long.lines[at], np.flatnonzero(starts)[1:]), strict=True))
         times, issued = long.times[first], long.issued[first]
         yield Rounds(
-            names, lines, streams, values, outcomes, times, issued, last, lines, sources, progress=rows.progress
+            names,
+            lines,
+            streams,
+            values,
+            outcomes,
+            times,
+            issued,
+            last,
+            long.named[first],
+            sources,
+            progress=rows.progress,
         )
 
 

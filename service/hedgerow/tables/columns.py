@@ -11,12 +11,13 @@ import numpy as np
 from hedgerow.engine.limits import MAX_ACTIONS
 from hedgerow.errors import UsageError
 from hedgerow.tables.cells import Kind, kind, quoted
-from hedgerow.tables.labels import CLOCKS, CYCLES, PERHAPS_CLOCKS, counts, is_label, named, numbers
+from hedgerow.tables.labels import CLOCKS, CYCLES, PERHAPS_CLOCKS, UNITS, counts, is_label, named, numbers
 from hedgerow.tables.reading import Note, Reading
 from hedgerow.tables.times import times_of
 
 LOG_FIELDS = ("action", "loss", "probability")
 NAMES_SHOWN = 20
+DAY = 86_400
 
 
 @dataclass
@@ -38,9 +39,11 @@ class Columns:
     labels: list[int] = field(default_factory=list)
     """All that are not numbers to learn from."""
     chosen: set[int] = field(default_factory=set)
-    """Those whose role the user gave, which the survey does not question."""
+    """Those whose role the user gave, which the checks do not question."""
     clocks: list[int] = field(default_factory=list)
-    """Labels that hold times. Dates come first, and those that go round, like hours, last."""
+    """Labels that hold times."""
+    cycles: list[int] = field(default_factory=list)
+    """Those of the clocks that go round, like months or hours, from the coarsest to the finest."""
     dated: set[int] = field(default_factory=set)
     """Those of the clocks whose times are epoch seconds."""
     groups: list[int] = field(default_factory=list)
@@ -60,6 +63,11 @@ class Columns:
     def word(self, at: int) -> str:
         """As it is typed after a flag."""
         return self.names[at] if re.fullmatch(r"[\w.]{1,40}", self.names[at]) else self.title(at)
+
+
+def sample_size(width: int) -> int:
+    """How many rows at the top settle the roles."""
+    return 20 + min(200, 10_000 // width)
 
 
 def assign(
@@ -143,13 +151,17 @@ def _find_clocks(columns: Columns, cells: list[list[str]]) -> None:
         told, dates = at in (columns.time, columns.issued), kinds[Kind.DATE] > kinds[Kind.NUMBER] + kinds[Kind.WORD]
         if at in columns.chosen and not told:
             continue
-        if told or dates or (kinds[Kind.NUMBER] and named(name, CLOCKS, CYCLES, PERHAPS_CLOCKS)):
-            if told or not np.isnan(times_of(cells[at])).all():
-                columns.clocks.append(at)
-                columns.dated |= {at} if dates or min(numbers(cells[at]), default=0) > 1e8 else set()
-        elif not named(name, CYCLES):
-            columns.groups.append(at)
-    columns.clocks.sort(key=lambda at: (at not in columns.dated, named(columns.names[at], CYCLES)))
+        if not (told or dates or (kinds[Kind.NUMBER] and named(name, CLOCKS, CYCLES, PERHAPS_CLOCKS))):
+            columns.groups += [at] * (not named(name, CYCLES))
+        elif not np.isnan(latest := np.fmax.reduce(np.abs(times_of(cells[at])), axis=None, initial=np.nan)) or told:
+            columns.clocks.append(at)
+            if latest > 1e8 or (dates and latest > DAY):
+                columns.dated.add(at)
+            elif dates or named(name, CYCLES):
+                columns.cycles.append(at)
+    units = {at: columns.names[at].lower() for at in columns.cycles}
+    columns.cycles.sort(key=lambda at: UNITS.index(units[at]) if units[at] in UNITS else len(UNITS))
+    columns.clocks.sort(key=lambda at: (at not in columns.dated, at in columns.cycles))
 
 
 def _check(columns: Columns) -> None:

@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 
+from hedgerow.engine.plain import number_of
 from hedgerow.errors import UsageError
-from hedgerow.tables.columns import assign
+from hedgerow.tables.columns import assign, sample_size
 from hedgerow.tables.reading import Note, Reading
 from hedgerow.tables.rows import Array, Codes, Rows, Table, key_of
 from hedgerow.tables.times import ORDERS, times_of
 
-SAMPLE_ROWS, SAMPLE_CELLS = range(20, 201), 10_000
 PART_CELLS = 80_000
 
 
@@ -32,14 +33,22 @@ def table_of(frame: nw.DataFrame[Any], reading: Reading, note: Note) -> Table:
     series, levels = list(frame.iter_columns()), _levels(frame)
     if not len(frame) or not series:
         raise UsageError("it is empty")
-    head = min(SAMPLE_ROWS.stop, SAMPLE_ROWS.start + SAMPLE_CELLS // len(series))
+    head = sample_size(len(series))
     sample = list(map(list, zip(*(_text(each.head(head)) for each in series + levels), strict=True)))
     names = [str(each.name) for each in series + levels]
-    never_actions = [at for at, each in enumerate(series) if each.dtype.is_temporal()]
+    never_actions = [at for at, each in enumerate(series) if not _may_hold_numbers(each.dtype)]
     columns = assign(names, sample, reading, note, [*never_actions, *range(len(series), len(names))])
+    for at in (at for at in columns.numbers if at not in columns.chosen and series[at].dtype == nw.String):
+        choose = f"pass --label {columns.word(at)}, or --action {columns.word(at)}"
+        raise UsageError(f"column {columns.title(at)} is text that looks like numbers: {choose}")
+    columns.groups = [at for at in columns.groups if not (series + levels)[at].dtype.is_nested()]
     table = Table(reading, columns)
     table.parts = list(map(table.sifted, _parts(table, series + levels)))
     return table
+
+
+def _may_hold_numbers(dtype: Any) -> bool:
+    return not (dtype.is_temporal() or dtype.is_nested() or dtype in (nw.Categorical, nw.Enum))
 
 
 def _levels(frame: nw.DataFrame[Any]) -> list[nw.Series[Any]]:
@@ -73,14 +82,12 @@ def _parts(table: Table, series: list[nw.Series[Any]]) -> Iterator[Rows]:
 
 
 def numbers_of(series: nw.Series[Any]) -> Array:
-    try:
-        if not series.dtype.is_temporal():
+    with suppress(TypeError, ValueError, nw.exceptions.NarwhalsError):
+        if series.dtype == nw.Object:
+            return np.array(list(map(number_of, series.to_list())))
+        if _may_hold_numbers(series.dtype):
             return np.asarray(series.cast(nw.Float64).to_numpy(), float)
-    except (TypeError, ValueError, nw.exceptions.NarwhalsError):
-        pass
-    raise UsageError(
-        f"column {series.name!r} holds something other than numbers: fix it, or pass --label {series.name}"
-    )
+    raise UsageError(f"column {series.name!r} holds something other than numbers: fix it, or pass --label")
 
 
 def _times(series: nw.Series[Any]) -> Array:

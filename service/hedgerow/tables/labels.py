@@ -14,7 +14,8 @@ CLOCKS = re.compile(
     rf"(.* )?(date|datetime|timestamp)|time ?(stamp)?( (s|ms|us|ns|utc))?|t|ds|{ISSUES.pattern}"
     r"|(round|step) ?(number|num|nr|no|id|index)?|iter|iteration|tick|epoch|period|year"
 )
-CYCLES = re.compile(r"second|minute|hour|day|week|month|quarter")
+UNITS = ("quarter", "month", "week", "day", "hour", "minute", "second")
+CYCLES = re.compile("|".join(UNITS))
 COUNTERS = re.compile(r"(row|line) ?(number|num|nr|no|id|index)?|idx|index|seq|sequence|trial|number|num")
 # These are as often the names of measurements, such as `eu_time`.
 PERHAPS_CLOCKS = re.compile(
@@ -42,7 +43,11 @@ def is_label(name: str, cells: Sequence[str]) -> bool:
     whole, ordered = all(value.is_integer() for value in values), sorted(values) in (values, values[::-1])
     if kinds[Kind.DATE] > len(values) or (whole and named(name, KEYS)):
         return True
-    if ordered and (named(name, CLOCKS) or (whole and is_known_name(name))):
+    if kinds[Kind.WORD] > len(values) and len({cell for cell in cells if kind(cell) is Kind.WORD}) > 1:
+        return True
+    # A counter takes single steps, or else enough of them to show that it is in order by more than chance.
+    steps = [abs(after - before) for before, after in pairwise(values) if after != before]
+    if ordered and (named(name, CLOCKS) or (whole and is_known_name(name) and (len(steps) > 2 or set(steps) <= {1}))):
         return True
     return (is_known_name(name) or named(name, PERHAPS_CLOCKS, PERHAPS_COUNTERS)) and _ticks(values)
 

@@ -30,6 +30,8 @@ class Rows:
     times: dict[int, Array]
     """These two are by column. A time has two readings."""
     bad_rows: list[Rejection] = field(default_factory=list)
+    bad_labels: dict[int, dict[int, str]] = field(default_factory=dict)
+    """What could be read of the bad rows, by line and column."""
     progress: float | None = None
 
     def __len__(self) -> int:
@@ -39,12 +41,12 @@ class Rows:
         """Without the bad rows."""
         arrays = {name: value[index] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         columns = {name: {at: each[index] for at, each in vars(self)[name].items()} for name in ("labels", "times")}
-        return replace(self, **arrays, **columns, bad_rows=[])  # type: ignore[arg-type]
+        return replace(self, **arrays, **columns, bad_rows=[], bad_labels={})  # type: ignore[arg-type]
 
 
 def joined(parts: Sequence[Rows]) -> Rows:
     arrays: dict[str, Any] = {}
-    for name in (each.name for each in fields(Rows) if each.name not in ("bad_rows", "progress")):
+    for name in (each.name for each in fields(Rows) if each.name not in ("bad_rows", "bad_labels", "progress")):
         values = [vars(part)[name] for part in parts]
         if isinstance(values[0], dict):
             arrays[name] = {at: np.concatenate([value[at] for value in values]) for at in values[0]}
@@ -95,9 +97,10 @@ class Table:
                 detail = f"row {line}, column {self.columns.title(at)}: {problem}"
                 source: Source = {"file": self.reading.file, "line": line}
                 rejections.append(Rejection(stream or None, Reason.INVALID, detail, source, None))
+                rows.bad_labels[line] = {each: cells[index] for each, cells in rows.labels.items()}
             bad |= faulty
         rejections.sort(key=lambda rejection: rejection.source["line"])
-        return replace(rows[~bad], bad_rows=rejections) if bad.any() else rows
+        return replace(rows[~bad], bad_rows=rejections, bad_labels=rows.bad_labels) if bad.any() else rows
 
     def _faults(self, rows: Rows) -> Iterator[tuple[int, Array, str]]:
         columns, long = self.columns, self.columns.naming is not None and self.columns.feedback != "bandit"
@@ -108,6 +111,11 @@ class Table:
         for at in (at for at in rows.times if at in (columns.time, columns.issued, *columns.clocks[:long])):
             unread = np.isnan(np.fmax(*rows.times[at].T))
             yield at, unread, "it is not a time: write a number, or a date like 2024-01-31"
+        if np.isinf(rows.values).any() or np.isinf(rows.outcomes).any():
+            for at, values in zip(
+                [*columns.numbers, columns.outcome or 0], [*rows.values.T, rows.outcomes], strict=True
+            ):
+                yield at, np.isinf(values), "it is infinite"
         for index, at in enumerate(columns.numbers if columns.feedback in ("relatives", "bandit") else ()):
             if columns.feedback == "relatives":
                 yield at, rows.values[:, index] <= 0, "a price must be above 0"

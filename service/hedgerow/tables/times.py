@@ -18,12 +18,14 @@ ORDERS = ("day first", "month first")
 _NO_TIME = math.nan, math.nan
 _EPOCH = datetime(1970, 1, 1)
 _BEFORE_CLOCK = re.compile(r"[ T,]+(?=\d\d?:\d\d)")
+_CLOCK = re.compile(r"\d\d?:\d\d")
+_INTERVAL = re.compile(r"(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d")
 _NUMBERS = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d\d|\d{4})")
 _PERIOD = re.compile(r"(\d{4})[-/ ]?([-/qw])(\d\d?)", re.IGNORECASE)
 
 
 def times_of(cells: Sequence[str]) -> NDArray[np.float64]:
-    """A row a cell, and a column a reading. NaN where there is none, as for a time of day with no date."""
+    """A row a cell, and a column a reading. NaN where there is none. A time of day is seconds past midnight."""
     known = {cell: _times(cell) for cell in set(cells)}
     return np.array(list(map(known.__getitem__, cells)), float).reshape(-1, len(ORDERS))
 
@@ -33,6 +35,10 @@ def _times(cell: str) -> tuple[float, float]:
         return seconds, seconds
     if found := readings(text := tidy(cell)):
         return min(found.values()), min(found.values())
+    if _CLOCK.match(text):
+        return _parsed(text), _parsed(text)
+    if interval := _INTERVAL.fullmatch(text):
+        return _times(interval[1])
     day, *clock = _BEFORE_CLOCK.split(text, maxsplit=1)
     (first, second), past_midnight = _days(day), _parsed(clock[0]) if clock else 0.0
     return first + past_midnight, second + past_midnight
@@ -64,6 +70,12 @@ def _parsed(text: str) -> float:
     from dateutil.parser import parse
 
     with suppress(ValueError, OverflowError):
-        moment = parse(text, default=_EPOCH, tzinfos=lambda _, offset: offset or 0)
+        moment = parse(text, default=_EPOCH, tzinfos=_zone)
         return float(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
     return math.nan
+
+
+def _zone(name: str | None, offset: int | None) -> int:
+    if name and offset is None:
+        raise ValueError("names like CST stand for several zones")
+    return offset or 0

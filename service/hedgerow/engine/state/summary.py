@@ -17,6 +17,8 @@ class Estimate(Struct):
     loss: float
     standard_error: float
     effective_rounds: float
+    range: float
+    """Of the losses that were seen."""
 
 
 class Summary(Struct, omit_defaults=True):
@@ -75,4 +77,9 @@ def _estimate(ledger: dict[str, Any]) -> Estimate:
     spread = math.hypot(
         math.sqrt(abs(ledger["square_weighted_spread"])), math.sqrt(squares) * (ledger["square_weighted_mean"] - mean)
     )
-    return Estimate(ledger["sign"] * mean + 0.0, spread / weight, weight * weight / squares)
+    return Estimate(
+        ledger["sign"] * mean + 0.0,
+        spread / weight,
+        weight * weight / squares,
+        ledger["highest_loss"] - ledger["lowest_loss"],
+    )
