@@ -14,7 +14,7 @@ def migrate_pool(vectors: Array, scalars: Array, rounds: float) -> Pool:
     """Each old member hands its point and its weight to the most similar new one, so their mixture stays as it was."""
     (prior, centre, ridge), sketch, sums, points = np.split(vectors, [3, 9, 18])
     weights, _, noise = scalars[5:].reshape(3, -1)
-    pool = start_pool(prior, centre)
+    pool = start_pool(prior / prior.sum(), centre / centre.sum())  # Newcomers had left them above 1.
     pool.sketch, pool.ridge, pool.age = sketch, ridge, rounds
     if sketch.any():
         heirs, sharpness, first_odds = [1, 2, 2, 2, 3, 3, 3, 3, 3], auto_forecasts.SHARPNESS, 1.0

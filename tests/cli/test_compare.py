@@ -18,7 +18,7 @@ FLIPPING = {"t.csv": "a,b\n0.5,0\n" + "0,1\n1,0\n" * 10}
 
 def table(result):
     """Each row's figures by its name, in the order printed."""
-    rows = re.findall(r"^ *\d* +(\S.*?)((?: +[-\d][-\d.,e+]*){4,6})$", result.stdout, re.MULTILINE)
+    rows = re.findall(r"^ *\d* +(\S.*?)((?: +[-\d][-\d.,e+]*){3,6})$", result.stdout, re.MULTILINE)
     return {name: [None if x == "-" else float(x.replace(",", "")) for x in row.split()] for name, row in rows}
 
 

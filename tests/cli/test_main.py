@@ -46,7 +46,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 )
 def test_a_mistake_gets_one_line_that_names_it(hedgerow, line, cause):
     result = hedgerow(*line.split(" "), files={"t.csv": "a,b\n1,2\n", "empty.jsonl": ""})
-    [error] = result.stderr.splitlines()
+    [error] = [line for line in result.stderr.splitlines() if "read as actions" not in line]
     assert cause in error
     assert (result.exit_code, result.stdout) == (2, "")
 

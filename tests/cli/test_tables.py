@@ -271,18 +271,18 @@ def read_csv(path):
         return list(csv.DictReader(file))
 
 
-@pytest.mark.parametrize("shuffled", [False, True])
-def test_a_decision_knows_only_the_results_that_came_before_its_issue(replay, parts, tmp_path, shuffled):
+@pytest.mark.parametrize("newest_first", [False, True])
+def test_a_decision_knows_only_the_results_that_came_before_its_issue(replay, parts, tmp_path, newest_first):
     streams = {name: forecast_rows(40, name) for name in "AB"}
     rows = [(name, *row) for name, rows in streams.items() for row in rows]
-    rows = sorted(rows, key=lambda row: -row[1]) if shuffled else rows
+    rows = rows[::-1] if newest_first else rows
     flags = ("--by", "shop", "--issued", "i", "--time", "t", "--outcome", "y", *HEDGE, "--output", "out.csv")
     assert replay(lines(("shop", "i", "t", "a", "b", "y"), *rows), *flags).exit_code == 0
     written = read_csv(tmp_path / "out.csv")
     assert [(row["shop"], int(row["i"]), int(row["t"])) for row in written] == [row[:3] for row in rows]
     for name in streams:
         own = [row for row in written if row["stream"] == name]
-        assert [float(row["loss"]) for row in own] == approx(hedge_on([row[1:] for row in rows if row[0] == name]))
+        assert [float(row["loss"]) for row in own][:: -1 if newest_first else 1] == approx(hedge_on(streams[name]))
     for row, (*_, a, b, _) in zip(written, rows, strict=True):
         assert float(row["forecast"]) == approx(a * float(row["issued.a"]) + b * float(row["issued.b"]))
 

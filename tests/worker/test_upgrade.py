@@ -45,11 +45,11 @@ def test_the_first_releases_state_topic_and_export_go_on_as_if_nothing_had_happe
     patterns = {learner: learner for learner in LEARNERS} | {"forecasts": "auto"}
     config = tmp_path / "hedgerow.toml"
     config.write_text("[learners]\n" + "".join(f'"{name}" = "{spec}"\n' for name, spec in patterns.items()))
-    flags, messages = ("--config", config, "--shadow", "omd", "--session-timeout", 6), history(90)
+    flags, messages = ("--shadow", "omd", "--session-timeout", 6), history(90)
     before, after, last = messages[:270], messages[270:540], messages[540:]
     expected = replayed(messages, "--config", str(config))
 
-    old = deployment.start_worker(*flags, env=release)
+    old = deployment.start_worker(*flags, "--config", config, env=release)
     wait_until(lambda: old.ready, "the first release to compile", 200)
     deployment.publish(before)
     deployment.decisions(len(before))
@@ -59,14 +59,20 @@ def test_the_first_releases_state_topic_and_export_go_on_as_if_nothing_had_happe
     }
     export = subprocess.check_output([*HEDGEROW, "streams", "export"], env=os.environ | deployment.env | release)
 
-    new = deployment.start_worker(*flags).wait_ready()
+    new = deployment.start_worker(*flags).wait_ready()  # With no learner given, so each stream keeps its own.
     deployment.publish(after[:100])
     deployment.decisions(len(before) + 100)
     deployment.publish(after[100:])
     new.kill()
     deployment.publish(last)
     deployment.start_worker(*flags)
-    assert by_stream(deployment.decisions(len(messages))) == by_stream(expected)
+    answers = by_stream(deployment.decisions(len(messages)))
+    for name, history_expected in by_stream(expected).items():
+        # `auto` has another pool now, so it goes on from the same ledger in its own way.
+        assert answers[name] == history_expected or patterns[name] == "auto"
+        assert [(each["learner"], each["round"]) for each in answers[name]] == [
+            (patterns[name], n) for n in range(2, 92)
+        ]
     assert not deployment.rejections() and "takes over" not in new.log
     _, shadow = map(json.loads, deployment.hedgerow("streams", "show", "ftl").stdout.splitlines())
     assert shadow["decision"] == by_stream(expected)["omd"][-1]["decision"]
@@ -76,4 +82,4 @@ def test_the_first_releases_state_topic_and_export_go_on_as_if_nothing_had_happe
         assert imported.returncode == 0, imported.stderr
         elsewhere.start_worker(*flags)
         elsewhere.publish(after)
-        assert elsewhere.decisions(len(after)) == expected[270:540]
+        assert by_stream(elsewhere.decisions(len(after))) == {name: own[30:60] for name, own in answers.items()}

@@ -22,6 +22,8 @@ PERHAPS_CLOCKS = re.compile(
     r"(.* )?(time|at|ts|epoch)|(date|time|unix|epoch) ?.*|when|created|updated|datum|zeit|fecha"
 )
 PERHAPS_COUNTERS = re.compile(r"(.* )?(index|number|nr|no)|obs|sample|rounds|[nik]|")
+LONGEST = {"quarter": 4, "month": 12, "week": 53, "hour": 24}
+"""These are known by their range even in rows that are out of order."""
 CONVINCING_STEPS = 7
 
 
@@ -44,6 +46,8 @@ def is_label(name: str, cells: Sequence[str]) -> bool:
     if kinds[Kind.DATE] > len(values) or (whole and named(name, KEYS)):
         return True
     if kinds[Kind.WORD] > len(values) and len({cell for cell in cells if kind(cell) is Kind.WORD}) > 1:
+        return True
+    if whole and len(values) > 20 and 2 < max(values) <= LONGEST.get(name.lower(), 0) and min(values) >= 0:
         return True
     # A counter takes single steps, or else enough of them to show that it is in order by more than chance.
     steps = [abs(after - before) for before, after in pairwise(values) if after != before]

@@ -81,6 +81,7 @@ class PromptBlock(Block):
 
 class _Result(NamedTuple):
     known: float
+    decision: int
     line: int
     time: float
     outcome: float
@@ -110,7 +111,7 @@ class _Schedule:
             self._settle(block, stream, now)
             if opens := field in message:
                 result = {"ticket": f"row {line}", field: message.pop(field)} | _stamp(time)
-                heappush(self._waiting[stream], _Result(known, line, time, outcome, result))
+                heappush(self._waiting[stream], _Result(known, self._decisions[stream], line, time, outcome, result))
                 message |= {"ticket": result["ticket"]} | _stamp(time if delay else issued)
                 if field in ("losses", "relatives"):
                     message["actions"] = rounds.actions or _positions(result, field)
@@ -128,7 +129,7 @@ class _Schedule:
     def _settle(self, block: Block, stream: int, now: float) -> None:
         waiting = self._waiting[stream]
         while waiting and waiting[0].known <= now:
-            _, line, time, outcome, message = heappop(waiting)
+            _, _, line, time, outcome, message = heappop(waiting)
             self._add(block, stream, line, time, outcome, message, False)
 
     def _add(
