@@ -37,38 +37,25 @@ class Sheet:
         self._sources: dict[int, Array] = {}
 
     def add(self, block: Block, played: Played) -> None:
-        results, lines = played.results(), np.asarray(block.lines, int)
-        opens = np.array(block.opens, bool) if len(block.opens) else np.zeros(len(lines), bool)
-        indexes: Any = np.arange(len(lines))
-        if block.rounds:
-            self._sources |= block.rounds.sources
-            for line in block.rounds.idle.tolist():
-                self._finish(self._sources.pop(line, np.array([line])))
-        if self._sources and len(lines):  # Each row of a long table gets its round's answer.
-            find = [
-                self._sources[line] if opening else self._sources.pop(line)
-                for line, opening in zip(lines.tolist(), opens, strict=True)
-            ]
-            lines, indexes = np.concatenate(find), np.repeat(indexes, list(map(len, find)))
-            opens = opens[indexes]
-        final = indexes[~opens]
+        results = played.results()
+        lines, messages, opens = self._rows_of(block)
+        answered, last = lines[~opens], messages[~opens]
         if self._table.reading.late:
-            self._write(lines[opens], [f"issued.{name}" for name in results.actions], results.decisions[indexes[opens]])
+            issued = [f"issued.{name}" for name in results.actions]
+            self._write(lines[opens], issued, results.decisions[messages[opens]])
         names = ["round", *(f"decision.{name}" for name in results.actions), *FIGURES]
-        as_they_are = len(final) == len(results.numbers) and not opens.any()
-        self._write(lines[~opens], names, results.numbers if as_they_are else results.numbers[final])
+        in_order = len(last) == len(results.numbers) and not opens.any()
+        self._write(answered, names, results.numbers if in_order else results.numbers[last])
         if results.choices:
-            drawn = [results.choices[at] is not None for at in final]
-            self._say("choice", lines[~opens][drawn], [str(results.choices[at]) for at in final[drawn]])
+            drawn = [results.choices[message] is not None for message in last]
+            self._say("choice", answered[drawn], [str(results.choices[message]) for message in last[drawn]])
         if played.rejections:
-            # Of a ticket's two rejections, the first names the cause.
-            at = np.flatnonzero(np.isin(indexes, list(played.rejections)) & (self._codes[-1, self._at(lines)] < 0))[
-                ::-1
-            ]
-            self._say("rejected", lines[at], [played.rejections[index].detail for index in indexes[at]])
+            rejected = np.isin(messages, list(played.rejections))
+            for now in (rejected & opens, rejected & ~opens):
+                self._reject(lines[now], [played.rejections[message].detail for message in messages[now]])
         bad = np.array([row.source["line"] for row in block.bad_rows], int)
-        self._say("rejected", bad, [row.detail for row in block.bad_rows])
-        self._finish(np.concatenate([lines[~opens], bad]))
+        self._reject(bad, [row.detail for row in block.bad_rows])
+        self._finish(np.concatenate([answered, bad]))
 
     def has(self, lines: Array) -> bool:
         at = self._at(lines)
@@ -77,7 +64,11 @@ class Sheet:
     def take(self, lines: Array | slice, streams: Array) -> Iterator[tuple[str, Array | Coded]]:
         """The columns for these rows. No earlier row can be taken afterwards."""
         at = lines if isinstance(lines, slice) else self._at(lines)
-        names = [key.decode() for key in self._table.streams.names]
+        present = np.flatnonzero(np.bincount(streams + 1)[1:])
+        renumbered = np.full(len(self._table.streams.names) + 1, -1)
+        renumbered[present] = np.arange(len(present))
+        streams = renumbered[streams]
+        names = [self._table.streams.names[code].decode() for code in present.tolist()]
         specs = Codes()
         learners = specs.of([self._player.engine.store.learners.live_for(name).spec for name in names])
         yield "stream", Coded(names, streams)
@@ -91,6 +82,29 @@ class Sheet:
             gone = int(at.max()) + 1
             self._cells, self._codes, self._done = self._cells[:, gone:], self._codes[:, gone:], self._done[gone:]
             self._first += gone
+
+    def _rows_of(self, block: Block) -> tuple[Array, Array, Array]:
+        """For each row that a message speaks for: its line, the message, and whether that opens a ticket."""
+        lines = np.asarray(block.lines, int)
+        messages = np.arange(len(lines))
+        opens = np.array(block.opens, bool) if len(block.opens) else np.zeros(len(lines), bool)
+        if block.rounds:
+            self._sources |= block.rounds.sources
+            for line in block.rounds.idle.tolist():
+                self._finish(self._sources.pop(line, np.array([line])))
+        if self._sources and len(lines):  # Each row of a long table gets its round's answer.
+            rows = [
+                self._sources[line] if opening else self._sources.pop(line)
+                for line, opening in zip(lines.tolist(), opens, strict=True)
+            ]
+            lines, messages = np.concatenate(rows), np.repeat(messages, list(map(len, rows)))
+        return lines, messages, opens[messages]
+
+    def _reject(self, lines: Array, details: list[str]) -> None:
+        """Of a ticket's two rejections, the first names the cause."""
+        at = self._at(lines)
+        first = np.flatnonzero(self._codes[-1, at] < 0)
+        self._say("rejected", lines[first], [details[row] for row in first])
 
     def _write(self, lines: Array, names: list[str], values: Array) -> None:
         at: Any = self._at(lines)
