@@ -1,4 +1,4 @@
-"""`replay --output`: the table's labels and its answers, as CSV or Parquet. DuckDB collects them on disk."""
+"""`replay --output`: the table's labels and its answers, as CSV or Parquet, collected on disk a batch at a time."""
 
 import re
 from collections.abc import Iterator
@@ -28,17 +28,18 @@ def writing(path: Path, player: Player) -> Iterator["Output"]:
     try:
         with (
             TemporaryDirectory(dir=path.parent, prefix=".hedgerow-") as folder,
-            duckdb.connect(Path(folder) / "rows", config={**OFFLINE, "threads": 1}) as database,
+            duckdb.connect(config={**OFFLINE, "threads": 1, "enable_external_file_cache": False}) as database,
         ):
-            yield (output := Output(database, player, spreadsheet=path.suffix.lower() != ".parquet"))
+            yield (output := Output(database, Path(folder), player, spreadsheet=path.suffix.lower() != ".parquet"))
             output.save(Path(folder) / f"output{path.suffix.lower()}").replace(path)
     except duckdb.Error as error:
         raise UsageError(f"cannot write {path}: {str(error).splitlines()[0]}") from None
 
 
 class Output:
-    def __init__(self, database: duckdb.DuckDBPyConnection, player: Player, spreadsheet: bool) -> None:
-        self._database, self._player, self._spreadsheet = database, player, spreadsheet
+    def __init__(self, database: duckdb.DuckDBPyConnection, folder: Path, player: Player, spreadsheet: bool) -> None:
+        self._database, self._folder, self._player, self._spreadsheet = database, folder, player, spreadsheet
+        self._files: list[str] = []
         self._table: Table | None = None
         self._names: list[str] = []
         self._batch: list[list[Array]] = []
@@ -47,11 +48,8 @@ class Output:
     def add(self, block: Block, played: Played) -> None:
         if self._table is None:
             assert block.table
-            self._table, self._sheet, self._parts = (
-                block.table,
-                Sheet(block.table, self._player),
-                iter(block.table.parts),
-            )
+            self._table, self._sheet = block.table, Sheet(block.table, self._player)
+            self._parts = iter(block.table.parts)
             self._part = next(self._parts, None)
         self._sheet.add(block, played)
         while self._part is not None and self._sheet.has(self._lines(self._part)):
@@ -59,14 +57,14 @@ class Output:
             self._part = next(self._parts, None)
 
     def save(self, path: Path) -> Path:
-        self._insert()
+        self._spill()
         kinds = {"round": "::BIGINT"}
         columns = [
             f"c{at}{kinds.get(name, '')} AS {_identifier(self._safe(name))}"
             for at, name in enumerate(self._names)
             if name not in self._empty
         ]
-        rows = self._database.sql(f"SELECT {', '.join(columns)} FROM answers")
+        rows = self._database.read_parquet(self._files, hive_partitioning=False).select(", ".join(columns))
         (rows.write_csv if self._spreadsheet else rows.write_parquet)(str(path))
         return path
 
@@ -89,7 +87,7 @@ class Output:
         self._names = [name for name, _ in (*labels, *answers.items())]
         self._batch.append([self._cells(column) for _, column in (*labels, *answers.items())])
         if sum(len(columns[0]) for columns in self._batch) * len(self._names) > BATCH_CELLS:
-            self._insert()
+            self._spill()
 
     def _cells(self, column: Array | Coded) -> Array:
         if isinstance(column, Coded):
@@ -99,15 +97,16 @@ class Output:
     def _safe(self, text: Any) -> Any:
         return f"'{text}" if self._spreadsheet and text and FORMULA.match(text) else text
 
-    def _insert(self) -> None:
+    def _spill(self) -> None:
         if self._batch:
-            batch, self._batch = (
-                {f"c{at}": np.concatenate(parts) for at, parts in enumerate(zip(*self._batch, strict=True))},
-                [],
+            batch = {f"c{at}": np.concatenate(parts) for at, parts in enumerate(zip(*self._batch, strict=True))}
+            self._batch = []
+            kinds = (
+                f"{name}::{'VARCHAR' if cells.dtype == object else 'DOUBLE'} AS {name}" for name, cells in batch.items()
             )
-            kinds = (f"{name} {'VARCHAR' if cells.dtype == object else 'DOUBLE'}" for name, cells in batch.items())
-            self._database.execute(f"CREATE TABLE IF NOT EXISTS answers ({', '.join(kinds)})")
-            self._database.register("batch", batch).execute("INSERT INTO answers FROM batch")
+            self._files.append(str(self._folder / f"{len(self._files)}.parquet"))
+            rows = self._database.register("batch", batch).sql(f"SELECT {', '.join(kinds)} FROM batch")
+            rows.write_parquet(self._files[-1])
 
 
 def _identifier(name: str) -> str:
