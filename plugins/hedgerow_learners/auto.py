@@ -14,8 +14,10 @@ import numpy as np
 
 from hedgerow.sdk import Array, Feedback, Learner, compiled, hookimpl
 from hedgerow.sdk.compiled import compiled_apart
+from hedgerow.sdk.leader import lead
+from hedgerow.sdk.regularizers import ENTROPY
 from hedgerow.sdk.vectors import dot, extent
-from hedgerow_learners.auto_forecasts import learn_forecasts
+from hedgerow_learners.auto_forecasts import SHAPES, learn_forecasts
 from hedgerow_learners.auto_losses import learn_losses
 from hedgerow_learners.auto_migration import migrate_pool
 from hedgerow_learners.auto_pool import Pool, regroup_pool, start_pool
@@ -23,11 +25,12 @@ from hedgerow_learners.auto_portfolio import learn_relatives
 from hedgerow_learners.bandit import BanditState, bandit_step
 from hedgerow_learners.ftrl import FtrlState, ftrl_step
 from hedgerow_learners.hedge import Hedge
+from hedgerow_learners.regularized import parameters_in
 from hedgerow_learners.tsallis_inf import TsallisInf
 
-_HEDGE, _BANDIT = Hedge(), TsallisInf()
-# The constants are AdaHedge's, the bandit learner's, and the quantile of a piecewise linear loss or else 0.
-_HEDGE_CONSTANTS = len(_HEDGE.constants())
+_BANDIT = TsallisInf()
+# The constants are AdaHedge's, the bandit learner's, and the shape and the quantile of a forecast's loss.
+_HEDGE_CONSTANTS = len(Hedge().constants())
 # AdaHedge's share rises from 0 to 1 over this last part of B. Luck alone seldom takes D so far.
 TAUT = 0.2
 
@@ -48,7 +51,7 @@ class AutoState:
 @compiled
 def auto_step(constants: Array, state: AutoState, feedback: Feedback, x: Array) -> float:
     if feedback.action >= 0:
-        return _learn_draw(constants[_HEDGE_CONSTANTS:-1], state.bandit, feedback, x)
+        return _learn_draw(constants[_HEDGE_CONSTANTS:-2], state.bandit, feedback, x)
 
     hedged, loss = state.hedge_point, feedback.loss
     width = extent(loss)[1]
@@ -58,13 +61,14 @@ def auto_step(constants: Array, state: AutoState, feedback: Feedback, x: Array) 
     budget = state.widest * math.sqrt(state.rounds)
     bound = ftrl_step(constants[:_HEDGE_CONSTANTS], state.hedge, feedback, hedged) + budget + state.widest
 
+    domain = parameters_in(constants[:_HEDGE_CONSTANTS]).domain
     # A round in which all actions tie teaches nothing, so it must not wear out a memory either.
     if len(feedback.errors):
-        learn_forecasts(state.pool, feedback, constants[-1], x)
+        learn_forecasts(state.pool, feedback, int(constants[-2]), constants[-1], domain, x)
     elif width > 0 and len(feedback.relatives):
-        learn_relatives(state.pool, feedback, x)
+        learn_relatives(state.pool, feedback, domain, x)
     elif width > 0:
-        learn_losses(state.pool, feedback, width, x)
+        learn_losses(state.pool, feedback, width, domain, x)
     if state.excess > (1 - TAUT) * budget:
         pull = min(1 + (state.excess / budget - 1) / TAUT, 1.0)
         for i in range(len(x)):
@@ -95,28 +99,34 @@ class Auto(Learner):
     def members(self) -> str:
         return "pool.points"
 
+    @property
+    def _hedge(self) -> Hedge:
+        return Hedge(floor=self.floor, cap=self.cap)
+
     def constants(self) -> Array:
-        quantile = self.quantile if self.loss in ("absolute", "pinball", "percentage") else 0.0
         bandit = TsallisInf(floor=self.floor, cap=self.cap)
-        return np.concatenate([_HEDGE.constants(), bandit.constants(), [quantile]])
+        return np.concatenate([self._hedge.constants(), bandit.constants(), [SHAPES[self.loss], self.quantile]])
 
     def start(self, decision: Array) -> AutoState:
         return self.take_over(decision, decision)
 
     def take_over(self, first: Array, standing: Array) -> AutoState:
         pool, bandit = start_pool(first, standing), _BANDIT.take_over(first, standing)
-        return AutoState(_HEDGE.start(standing), standing, pool, bandit)
+        return AutoState(self._hedge.start(standing), standing, pool, bandit)
 
     def migrate(self, version: int, stored: Mapping[str, Any]) -> AutoState:
         """AdaHedge and the leash go on as they were, and so does the bound."""
         hedge_vectors, (point,), pool_vectors = np.split(stored["vectors"], [3, 4])
         (excess, widest, rounds), hedge_scalars, pool_scalars = np.split(stored["scalars"], [3, 10])
-        hedge = _HEDGE.migrate(version, {"vectors": hedge_vectors, "scalars": hedge_scalars})
+        hedge = self._hedge.migrate(version, {"vectors": hedge_vectors, "scalars": hedge_scalars})
+        # Version 1 ran AdaHedge without floor and cap. They only raise the minimum that its proof sets against what
+        # it paid, so the proof goes on from the same sums.
+        lead(ENTROPY, self.feasible, hedge.centre, hedge.sums, hedge.rate.tau, point, hedge.dual)
         pool = migrate_pool(pool_vectors, pool_scalars, rounds)
         return AutoState(hedge, point, pool, _BANDIT.take_over(pool.prior, pool.centre), excess, widest, rounds)
 
     def regroup(self, state: AutoState, kept: int, decision: Array) -> bool:
-        _HEDGE.regroup(state.hedge, kept, state.hedge_point)
+        self._hedge.regroup(state.hedge, kept, state.hedge_point)
         _BANDIT.regroup(state.bandit, kept, decision)
         regroup_pool(state.pool, kept)
         return False

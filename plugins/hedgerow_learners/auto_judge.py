@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from hedgerow.sdk import Array, compiled
 from hedgerow.sdk.vectors import dot, exp, extent, total
 
@@ -34,18 +36,17 @@ def reweigh(judge: Judge, charges: Array, delay: int, rounds: float, sharpness: 
     count = len(charges)
     weights, excess, variance, recent = judge.weights[:count], judge.excess, judge.variance, judge.recent
     keep, overlap = 1 - 1 / max(MEMORY, MEMORY_IN_DELAYS * delay), delay / (1 + delay)
-    mean, pooled = dot(weights, charges) / total(weights), 0.0
+    mean, squares = dot(weights, charges) / total(weights), np.empty(count)
     for k in range(count):
         charge = charges[k] - mean
         excess[k] = keep * excess[k] + charge
         recent[k] = overlap * recent[k] + charge
         # Rounds that were open together are one piece of evidence, as far as their charges are correlated.
-        charges[k] = max(charge**2, (1 - overlap**2) * recent[k] ** 2)
-        pooled += weights[k] * charges[k]
+        squares[k] = max(charge**2, (1 - overlap**2) * recent[k] ** 2)
 
-    deficit = MAX_DEFICIT * math.log(1 + rounds)
+    deficit, pooled = MAX_DEFICIT * math.log(1 + rounds), dot(weights, squares)
     for k in range(count):
-        variance[k] = keep**2 * variance[k] + charges[k] + pooled
+        variance[k] = keep**2 * variance[k] + squares[k] + pooled
         tau = (math.sqrt(variance[k]) + ROUNDING) / sharpness
         if k:
             excess[k] = min(excess[k], deficit * tau)

@@ -6,8 +6,12 @@ import numpy as np
 
 from hedgerow.sdk import Array
 from hedgerow_learners import auto_forecasts, auto_losses
-from hedgerow_learners.auto_judge import ROUNDING
+from hedgerow_learners.auto_judge import MEMORY, ROUNDING
 from hedgerow_learners.auto_pool import MEMBERS, Pool, start_pool
+from hedgerow_learners.auto_scale import Scale
+
+# Of a member's charge, in units. Version 1 did not keep it.
+ROUND_VARIANCE = 0.1
 
 
 def migrate_pool(vectors: Array, scalars: Array, rounds: float) -> Pool:
@@ -18,7 +22,7 @@ def migrate_pool(vectors: Array, scalars: Array, rounds: float) -> Pool:
     pool.sketch, pool.ridge, pool.age = sketch, ridge, rounds
     if sketch.any():
         heirs, sharpness, first_odds = [1, 2, 2, 2, 3, 3, 3, 3, 3], auto_forecasts.SHARPNESS, 1.0
-        pool.sums[:2] = sums[:2]
+        pool.sums[:2], pool.best_blend = sums[:2], points[0]
     else:
         heirs, sharpness = [1, 1, 2, 2, 2, 3, 3, 4, 5], auto_losses.SHARPNESS
         first_odds, similar = max(rounds / auto_losses.PATIENCE, 1) ** 2, [0, 4, 5, 7, 8]
@@ -28,11 +32,12 @@ def migrate_pool(vectors: Array, scalars: Array, rounds: float) -> Pool:
     judge = pool.judge
     judge.weights = np.maximum(shares.sum(axis=1), ROUNDING)
     pool.points[1 : max(heirs) + 1] = (shares @ points / judge.weights[:, None])[1 : max(heirs) + 1]
-    # The record that gives those weights, with the variance of a few rounds.
-    judge.variance = np.ones(MEMBERS)
-    judge.excess = -np.log(judge.weights) / sharpness
-    judge.excess[0] += math.log(first_odds) / sharpness
-    # The old unit was the largest round. The new one settles within a few dozen rounds.
+    # The record that gives those weights. It is as long as the stream's, or a few rounds of luck would overturn it.
+    error = math.sqrt(ROUND_VARIANCE * min(rounds + 1, MEMORY / 2))
+    judge.variance = np.full(MEMBERS, error**2)
+    judge.excess = -np.log(judge.weights) * error / sharpness
+    judge.excess[0] += math.log(first_odds) * error / sharpness
+    # The old unit was the largest round. The new one falls from there.
     if unit := scalars[0]:
-        pool.scale.log_unit, pool.scale.rounds = math.log(unit), rounds
+        pool.scale = Scale(math.log(unit), math.log(unit), rounds)
     return pool

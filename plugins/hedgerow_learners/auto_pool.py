@@ -8,9 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from hedgerow.sdk import Array, compiled
+from hedgerow.sdk.compiled import compiled_apart
+from hedgerow.sdk.domains import SIMPLEX, Domain, contains
+from hedgerow.sdk.leader import lead
+from hedgerow.sdk.regularizers import ENTROPY, to_dual
 from hedgerow_learners.auto_judge import Judge
 from hedgerow_learners.auto_newton import RANK
-from hedgerow_learners.auto_scale import Scale
+from hedgerow_learners.auto_scale import Faults, Scale
 
 MEMBERS = 6
 CENTRE_MEMORY = 100
@@ -26,13 +30,16 @@ class Pool:
     sums: Array
     """A row for each other member: each action's losses, less what that member paid."""
     widths: Array
-    """For the same members: what sets the scale of those sums."""
+    """For the same members: the standard error of those sums."""
     judge: Judge
     scale: Scale
+    faults: Faults
     sketch: Array
     ridge: Array
-    outliers: Array
-    """These three are for forecasts. The last is each forecaster's mean loss that truncation has cut off."""
+    best_blend: Array
+    """These three are the least squares of forecasts: its curvature, and its answer before damping and caps."""
+    inverse_paid: float = 0.0
+    """What the member that inverts recent losses has paid lately."""
     age: float = 0.0
     """In rounds, where those that were open together count as one."""
 
@@ -41,12 +48,13 @@ def start_pool(prior: Array, decision: Array) -> Pool:
     n, others = len(decision), MEMBERS - 1
     judge = Judge(np.full(MEMBERS, 1 / MEMBERS), *np.zeros((3, MEMBERS)))
     members = np.tile(decision, (MEMBERS, 1)), np.zeros((others, n)), np.zeros(others)
-    return Pool(prior, decision, *members, judge, Scale(), np.zeros((RANK, n)), np.zeros(n), np.zeros(n))
+    least_squares = np.zeros((RANK, n)), np.zeros(n), decision
+    return Pool(prior, decision, *members, judge, Scale(), Faults(*np.zeros((4, n))), *least_squares)
 
 
 def regroup_pool(pool: Pool, kept: int) -> None:
     """A newcomer gets the mean weight in every point. Sums are relative to what was paid, so its zeros are right."""
-    for point in pool.prior, pool.centre, *pool.points:
+    for point in pool.prior, pool.centre, pool.best_blend, *pool.points:
         point[kept:] = point[:kept].mean()
         point[:] = point / point.sum() if point.any() else 1 / len(point)
 
@@ -56,6 +64,23 @@ def fade_centre(pool: Pool) -> None:
     prior, centre = pool.prior, pool.centre
     for i in range(len(centre)):
         centre[i] += (prior[i] - centre[i]) / CENTRE_MEMORY
+
+
+@compiled
+def confine(domain: Domain, point: Array) -> None:
+    """Keep a member within floor and cap, so that it is judged by what could be played."""
+    if domain != Domain(SIMPLEX, 0.0, 1.0):
+        _project(domain, point)
+
+
+@compiled_apart
+def _project(domain: Domain, point: Array) -> None:
+    """In relative entropy: the actions between floor and cap keep their proportions, so runners-up fill the room."""
+    if not contains(domain, point, 0.0):
+        dual = np.empty(len(point))
+        for i in range(len(point)):
+            dual[i] = to_dual(ENTROPY, point[i])
+        lead(ENTROPY, domain, dual, np.zeros(len(point)), 1.0, point, dual)
 
 
 @compiled

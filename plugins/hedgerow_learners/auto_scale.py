@@ -1,29 +1,68 @@
-"""The unit in which `auto` learns: the size of a typical recent round."""
+"""The unit in which `auto` learns, and its rule for outliers.
+
+The members learn from a round that is cut to a limit. What is cut off counts against the action that caused it, in
+full, but only while that action is on probation: briefly after one fault, and for long if its faults go on.
+"""
 
 import math
 from dataclasses import dataclass
 
-from hedgerow.sdk import compiled
+from hedgerow.sdk import Array, compiled
+from hedgerow_learners.auto_judge import MEMORY
 
-MEMORY = 16
+SHORT_MEMORY, LONG_MEMORY = 16, 1000
+# An action that has had no fault for this many rounds starts afresh.
+RECORD = 20_000
+# In units. It keeps sums finite.
+MAX_OUTLIER = 1e12
 
 
 @dataclass
 class Scale:
-    log_unit: float = 0.0
-    """The mean logarithm of recent sizes, which an outlier hardly moves."""
+    recent: float = 0.0
+    usual: float = 0.0
+    """Mean logarithms of the rounds' sizes, which an outlier hardly moves: over the short memory and the long."""
     rounds: float = 0.0
+
+
+@dataclass
+class Faults:
+    cut: Array
+    """What was cut off each action's losses, in units a round."""
+    cost: Array
+    """The same while it is on probation, and else 0."""
+    span: Array
+    """The rounds from its first fault to its latest, or 0 if it has none on record."""
+    clean: Array
+    """The rounds since its latest."""
 
 
 @compiled
 def rescale(scale: Scale, size: float, truncation: float) -> tuple[float, float]:
-    """Count a round of positive size. Returns that size in the unit, truncated at truncation·√t, and the unit.
+    """Count a round of positive size. Returns the unit, and the limit in units, which is truncation·√t.
 
-    One outlier then weighs about as much as the noise so far, and large rounds that recur come to count in full.
+    One outlier then weighs about as much as the noise so far. The unit is the greater of the recent size and the
+    usual one, so that it soon follows a rise, and a quiet spell counts for as little as it costs.
     """
     if not scale.rounds:
-        scale.log_unit = math.log(size)
+        scale.recent = scale.usual = math.log(size)
     scale.rounds += 1
-    unit, limit = math.exp(scale.log_unit), truncation * math.sqrt(scale.rounds)
-    scale.log_unit += min(math.log(size) - scale.log_unit, math.log(limit)) / min(scale.rounds, MEMORY)
-    return min(size / unit, limit), unit
+    log_unit, limit = max(scale.recent, scale.usual), truncation * math.sqrt(scale.rounds)
+    log_size = min(math.log(size), log_unit + math.log(limit))
+    scale.recent += (log_size - scale.recent) / min(scale.rounds, SHORT_MEMORY)
+    scale.usual += (log_size - scale.usual) / min(scale.rounds, LONG_MEMORY)
+    return math.exp(log_unit), limit
+
+
+@compiled
+def record(faults: Faults, cut: Array, rounds: float, probation: float) -> None:
+    """Count what a round had cut off each action. Probation lasts `probation` times the span of its faults."""
+    mean, span, clean, rate = faults.cut, faults.span, faults.clean, 1 / min(rounds, MEMORY)
+    for i in range(len(cut)):
+        mean[i] += rate * (min(max(cut[i], 0.0), MAX_OUTLIER) - mean[i])
+        clean[i] += 1
+        if cut[i] > 0:
+            span[i], clean[i] = span[i] + clean[i] if span[i] else 1.0, 0.0
+        if clean[i] > RECORD:
+            span[i] = mean[i] = 0.0
+        faults.cost[i] = mean[i] if clean[i] <= probation * span[i] else 0.0

@@ -52,12 +52,11 @@ def test_regret_stays_within_the_stated_bound_against_an_adversary(adversary, n,
 
 
 def test_the_leash_holds_when_the_pool_is_fooled_for_good():
-    # Among tiny losses, 1 and 0.01 are truncated to the same size, so the pool alone would have linear regret.
-    losses = np.tile([0.0, 1e-6], (250_000, 1))
-    losses[::7], losses[::21] = [0.0, 0.01], [1.0, 0.0]
-    auto, hedge = run(losses), run(losses, learner="hedge")
+    # No member can leave so lopsided a prior, so the pool alone would have linear regret.
+    losses, prior = np.tile([1.0, 0.0], (2500, 1)), ":prior=1/1e-90"
+    auto, hedge = run(losses, learner="auto" + prior), run(losses, learner="hedge" + prior)
     debt = np.cumsum(auto.loss - hedge.loss)
-    assert debt[-1] > 0.8 * 500
+    assert debt[-1] > 0.8 * 50
     assert (debt <= np.sqrt(np.arange(1, len(losses) + 1)) + 1).all()
     assert (auto.regret <= auto.bound).all()
 
@@ -154,3 +153,25 @@ def test_a_better_newcomer_takes_over_and_its_removal_is_survived():
     answer = stream.update({"a": 1, "b": 2})
     assert answer.decision["a"] > 0.9
     assert answer.bound is None
+
+
+@pytest.mark.parametrize(
+    ("options", "best"),
+    [
+        (":cap=0.4", [0.4, 0.4, 0.2, 0, 0]),
+        (":floor=0.1", [0.6, 0.1, 0.1, 0.1, 0.1]),
+        (":floor=0.05,cap=0.5", [0.5, 0.35, 0.05, 0.05, 0.05]),
+    ],
+)
+def test_within_floor_and_cap_it_finds_the_best_decision_and_keeps_the_stated_bound(options, best):
+    losses = np.random.default_rng(0).random((5000, 5)) + np.array([0, 0.05, 0.1, 0.3, 0.5])
+    auto, hedge = run(losses, learner="auto" + options), run(losses, learner="hedge" + options)
+    assert auto.decisions[-1] == approx(best, abs=0.01)
+    assert auto.regret[-1] < 15
+    assert auto.bound[-1] == approx(hedge.bound[-1] + np.ptp(losses, axis=1).max() * (5000**0.5 + 1))
+
+
+def test_what_a_cap_takes_from_the_best_forecaster_goes_to_the_next_best():
+    errors = np.random.default_rng(1).normal(size=(3000, 4)) * [0.1, 1, 5, 5]
+    # The other half is shared by inverse variance.
+    assert run(errors, np.zeros(3000), "auto:cap=0.5").decisions[-1] == approx([0.5, 0.463, 0.019, 0.019], abs=0.03)

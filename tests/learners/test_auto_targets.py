@@ -49,13 +49,92 @@ def test_under_bursts_it_is_level_with_boa_and_ml_prod(kind):
     assert max(map(geometric_mean, ratios.T)) < 1.05
 
 
-@pytest.mark.parametrize("wild", [slice(None), 5], ids=["the outcome", "the worst forecaster"])
+@pytest.mark.parametrize("wild", [slice(None), 5, 2], ids=["the outcome", "the worst forecaster", "the best"])
 @pytest.mark.parametrize("when", [0, 500])
 def test_one_wild_round_of_forecasts_does_not_stop_it_learning(wild, when):
     errors = np.random.default_rng(3).normal(size=(3000, 6)) * [1, 1, 1, 1, 1, 3]
     errors[1000:, 2] /= 10
     errors[when, wild] += 1e9
     assert Stream("auto").run(errors, np.zeros(3000)).decisions[-1, 2] > 0.9
+
+
+def one_good_forecaster(rounds):
+    """Inverse variance gives the first 0.87 of the weight."""
+    random = np.random.default_rng(0)
+    return random.normal(size=(rounds, 4)) * [0.5, 2, 2, 3] + random.normal(0, 0.5, (rounds, 1))
+
+
+def test_one_glitch_is_forgiven_soon_and_a_second_is_remembered():
+    errors = one_good_forecaster(9000)
+    errors[[1000, 4000], 0] += 9999
+    share = Stream("auto").run(errors, np.zeros(9000)).decisions[:, 0]
+    assert share[1600:4000].min() > 0.8
+    assert share[4000:].max() < 0.01
+
+
+def test_any_record_of_faults_ends():
+    errors = one_good_forecaster(26_000)
+    errors[[1000, 4000], 0] += 1e9
+    assert Stream("auto").run(errors, np.zeros(26_000)).decisions[-1000:, 0].min() > 0.5
+
+
+def test_a_wild_outcome_gives_a_newcomer_no_advantage():
+    random, stream, outcomes = np.random.default_rng(0), Stream("auto", list("abc")), np.zeros(1100)
+    outcomes[1000] = 9999
+    stream.run(random.normal(size=(1100, 3)), outcomes)
+    stream.send(actions=list("abcd"))
+    trace = stream.run(random.normal(size=(2000, 4)) * [1, 1, 1, 3], np.zeros(2000))
+    assert games.rmse(trace.forecast) < 1.1 * (3 + 1 / 9) ** -0.5
+
+
+def test_rare_timeouts_count_in_full():
+    for random in seeded(6):
+        latency = random.random((3000, 2)) * 10 + np.array([100, 110])
+        timeouts = random.random(3000) < 0.01
+        latency[timeouts, 0] = 30_000
+        assert Stream("auto").run(latency).loss[timeouts].sum() < 5 * 30_000
+
+
+def test_a_rare_large_loss_is_borne_where_it_is_worth_it():
+    random = np.random.default_rng(0)
+    latency = random.random((10_000, 2)) * 10 + np.array([100, 110])
+    latency[500::1000, 0] = 4000
+    assert Stream("auto").run(latency).decisions[5000:, 0].mean() > 0.9
+
+
+def test_quiet_spells_count_for_as_little_as_they_cost():
+    busy = (np.arange(10_000) // 50 % 2 == 0)[:, None]
+    for random in seeded(3):
+        losses = np.where(
+            busy, random.normal([0, 30, 30], 100, (10_000, 3)), random.normal([0.5, 0, 0], 1, (10_000, 3))
+        )
+        assert Stream("auto").run(losses).regret[-1] < 0.04 * games.uniform_regret(losses)
+
+
+def test_biases_that_change_after_a_long_calm_are_cancelled_again():
+    errors = np.random.default_rng(0).normal([1, -2, 3, -1], 0.2, (22_000, 4))
+    errors[20_000:] += [2, 0, -1, 4]
+    # Any blend that cancels the biases has an RMSE of at least 0.1, and one forecaster's noise alone is 0.2.
+    assert games.rmse(Stream("auto").run(errors, np.zeros(22_000)).forecast[20_000:]) < 0.19
+
+
+@pytest.mark.parametrize("rates", [[0.01, 0.05], [0.001, 0.01], [0.3, 0.9]])
+def test_the_log_loss_finds_the_true_probability(rates):
+    random = np.random.default_rng(1)
+    truth = random.choice(rates, 10_000)
+    outcomes = 1.0 * (random.random(10_000) < truth)
+    paid = Stream("auto:loss=log").run(np.column_stack([truth, truth / 5, truth / 30]), outcomes).loss
+    assert paid.mean() < 1.03 * -np.log(np.where(outcomes, truth, 1 - truth)).mean()
+
+
+def test_the_log_loss_follows_drift_and_survives_a_forecaster_that_is_certain_and_wrong():
+    random = np.random.default_rng(2)
+    truth = random.choice([0.1, 0.8], 12_000)
+    outcomes = 1.0 * (random.random(12_000) < truth)
+    forecasts = np.column_stack([truth, 1 - truth, truth > 0.5])
+    forecasts[10_000:, :2] = forecasts[10_000:, 1::-1]
+    paid = Stream("auto:loss=log").run(forecasts, outcomes).loss
+    assert paid[10_500:].mean() < 1.1 * -np.log(np.where(outcomes, truth, 1 - truth))[10_500:].mean()
 
 
 def test_a_first_loss_of_a_billion_does_not_hide_the_sixty_rounds_after_it():
@@ -66,7 +145,7 @@ def test_a_first_loss_of_a_billion_does_not_hide_the_sixty_rounds_after_it():
 def test_between_equal_actions_movement_fades(noise):
     moved = np.array([Stream("auto").run(games.NOISES[noise](each, (20_000, 4))).instability for each in seeded(10)])
     assert moved[:, -1].mean() / 20_000 < 0.003
-    assert (moved[:, -1] - moved[:, 9_999]).max() / 10_000 < 0.005
+    assert (moved[:, -1] - moved[:, 9_999]).mean() < moved[:, 9_999].mean() / 2
 
 
 def test_a_month_of_equal_actions_does_not_hide_a_change():
@@ -115,6 +194,13 @@ def test_a_portfolio_finds_out_whether_to_back_winners_or_losers(market):
         noise = random.normal(0, 0.02, (1501, 8))
         returns = noise[1:] + np.linspace(0, 0.003, 8) if market == "trends go on" else noise[1:] - 0.3 * noise[:-1]
         assert over_even_rebalancing(returns) > 0.3
+
+
+def test_a_capped_portfolio_fills_up_with_the_next_best_asset():
+    stream = Stream("auto:cap=0.5")
+    for returns in np.random.default_rng(0).normal([0.01, 0.005, -0.005, -0.01], 0.01, (1000, 4)):
+        answer = stream.send(relatives=np.exp(returns))
+    assert answer.decision == approx([0.5, 0.5, 0, 0], abs=0.01)
 
 
 def test_a_portfolio_keeps_about_a_fifth_of_even_rebalancings_wealth_even_through_a_crash():
