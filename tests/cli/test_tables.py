@@ -118,6 +118,12 @@ REFUSED = {
         "--by store --by dept",
     ),
     "a log in other words": ("arm,cost,propensity\n1,3,0.5\n0,2,0.5\n1,4,0.4\n", [], "--logged arm:cost:propensity"),
+    "an outcome among losses": ("a,b,Actual\n1,3,2\n4,2,3\n", [], "--outcome Actual"),
+    "cross-validation as losses": (
+        "cutoff,ds,y,a,b\n1,2,5,4,6\n2,3,6,5,8\n",
+        ["--issued", "cutoff", "--time", "ds"],
+        "--outcome y",
+    ),
     "quotes": ("Close,Volume\n5,900\n6,700\n", ["--prices"], "--label Volume"),
     "newest first, day first": ("date,a,b\n02/03/2025,1,2\n28/02/2025,1,2\n", [], "--time date"),
     "newest first, in words": ('date,a,b\n"Mar 2, 2025",1,2\n"Feb 28, 2025",1,2\n', [], "--time date"),

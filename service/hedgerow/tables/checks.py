@@ -14,6 +14,7 @@ CONVINCING_ROWS, CONVINCING_PERIODS = 3, 10
 MOSTLY = 0.9
 PROBABILITIES = re.compile(r"(.* )?(probability|propensity|pscore)( score)?|prob")
 DRAWN = re.compile(r"action|arm|variant|choice|treatment|item( id)?")
+OUTCOMES = re.compile(r"actuals?|observed|(ground )?truth|y true")
 QUOTES = re.compile(r"volume|open|high|low")
 
 
@@ -24,7 +25,7 @@ def check(survey: Survey) -> None:
     head, columns = joined(survey.head), survey.columns
     signs = [_two_times, _units] if columns.feedback != "bandit" else [_units, _going_back]
     if columns.naming is None:
-        signs = [_log, _quotes, _lone_action, *signs, _going_back, _groups, _one_outcome, _constants]
+        signs = [_log, _quotes, _outcome, _lone_action, *signs, _going_back, _groups, _one_outcome, _constants]
     for sign in signs:
         for problem in sign(survey, head):
             raise UsageError(problem)
@@ -55,6 +56,17 @@ def _quotes(survey: Survey, head: Rows) -> Iterator[str]:
             f"column {columns.title(found[0])} looks like part of one asset's quotes, not an asset: pass "
             f"{_flags('label', survey, found)}, or --long NAME:VALUE for the names and the prices; or else --action"
         )
+
+
+def _outcome(survey: Survey, head: Rows) -> Iterator[str]:
+    columns = survey.columns
+    issued = any(named(name, ISSUES) for name in columns.names)
+    for at in columns.numbers if columns.feedback == "losses" else ():
+        if at not in columns.chosen and (named(columns.names[at], OUTCOMES) or (issued and columns.name(at) == "y")):
+            yield (
+                f"column {columns.title(at)} looks like what the other columns forecast, not an action's loss: pass "
+                f"--outcome {columns.word(at)}, or else --action {columns.word(at)}"
+            )
 
 
 def _lone_action(survey: Survey, head: Rows) -> Iterator[str]:
