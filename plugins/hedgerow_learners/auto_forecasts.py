@@ -76,7 +76,7 @@ def learn_forecasts(pool: Pool, feedback: Feedback, shape: int, quantile: float,
         loss = Loss(shape, quantile, 1.0, math.exp(-extent(feedback.own_loss)[0]) / limit)
         curvature = _slope(loss, dot(pool.best_blend, errors)) ** 2 / 2
     else:
-        size = _record_faults(pool, feedback.own_loss, unit, limit, scratch)
+        size = _record_faults(pool, feedback, unit, limit, scratch)
         for i in range(n):
             scratch[i] = _value(Loss(shape, quantile, 1.0, 0.0), errors[i])
         loss, curvature = Loss(shape, quantile, size * n / total(scratch), 0.0), size * n / dot(errors, errors)
@@ -106,15 +106,18 @@ def learn_forecasts(pool: Pool, feedback: Feedback, shape: int, quantile: float,
 
 
 @compiled
-def _record_faults(pool: Pool, own_loss: Array, unit: float, limit: float, cut: Array) -> float:
+def _record_faults(pool: Pool, feedback: Feedback, unit: float, limit: float, cut: Array) -> float:
     """Returns the size at which the members learn from the round."""
-    size = total(own_loss) / len(own_loss) / unit
+    own_loss, rounding = feedback.own_loss, ROUNDING * extent(feedback.loss)[1]
+    size, (best, worst) = total(own_loss) / len(own_loss) / unit, extent(own_loss)
     # A loss that is like the best forecaster's is the outcome's fault, however large.
-    shared, repeated = 2 * extent(own_loss)[0], False
+    shared, repeated = 2 * best, False
     for i in range(len(cut)):
-        cut[i] = (own_loss[i] - shared) / unit - limit if size > limit else 0.0
+        # An absent forecaster has been given the blend's forecast, which another has spoilt.
+        absent = own_loss[i] < worst and abs(feedback.loss[i] - feedback.paid) <= rounding
+        cut[i] = (own_loss[i] - shared) / unit - limit if size > limit and not absent else 0.0
         repeated |= cut[i] > 0 and pool.faults.span[i] > 0
-    record(pool.faults, cut, pool.scale.rounds, PROBATION)
+    record(pool.faults, cut, unit, pool.scale.rounds, PROBATION)
     # Least squares never forgets, so a fault that may be the only one must leave no mark there.
     return size if size <= limit else limit if repeated else 1.0
 

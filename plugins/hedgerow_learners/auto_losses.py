@@ -33,7 +33,7 @@ def learn_losses(pool: Pool, feedback: Feedback, width: float, domain: Domain, x
     for i in range(len(x)):
         loss[i] = feedback.loss[i] / width * size
         scratch[i] = feedback.loss[i] / unit - limit
-    record(pool.faults, scratch, rounds, PROBATION)
+    record(pool.faults, scratch, unit, rounds, PROBATION)
     for k in range(MEMBERS):
         charges[k] = feedback.members[k] / width * size
 

@@ -57,6 +57,10 @@ def regroup_pool(pool: Pool, kept: int) -> None:
     for point in pool.prior, pool.centre, pool.best_blend, *pool.points:
         point[kept:] = point[:kept].mean()
         point[:] = point / point.sum() if point.any() else 1 / len(point)
+    # Faults are not relative: with none on record, it would lead all those that have some.
+    faults, cleanest = pool.faults, pool.faults.cost[:kept].argmin()
+    for record in faults.cut, faults.cost, faults.span, faults.clean:
+        record[kept:] = record[cleanest]
 
 
 @compiled

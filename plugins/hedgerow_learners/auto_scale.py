@@ -28,9 +28,9 @@ class Scale:
 @dataclass
 class Faults:
     cut: Array
-    """What was cut off each action's losses, in units a round."""
+    """What was cut off each action's losses, a round. It is kept as it was paid, since the unit changes."""
     cost: Array
-    """The same while it is on probation, and else 0."""
+    """The same in today's units while it is on probation, and else 0."""
     span: Array
     """The rounds from its first fault to its latest, or 0 if it has none on record."""
     clean: Array
@@ -55,14 +55,14 @@ def rescale(scale: Scale, size: float, truncation: float) -> tuple[float, float]
 
 
 @compiled
-def record(faults: Faults, cut: Array, rounds: float, probation: float) -> None:
-    """Count what a round had cut off each action. Probation lasts `probation` times the span of its faults."""
+def record(faults: Faults, cut: Array, unit: float, rounds: float, probation: float) -> None:
+    """Count what a round had cut off each action, in units. Probation lasts `probation` times the span of its faults."""
     mean, span, clean, rate = faults.cut, faults.span, faults.clean, 1 / min(rounds, MEMORY)
     for i in range(len(cut)):
-        mean[i] += rate * (min(max(cut[i], 0.0), MAX_OUTLIER) - mean[i])
+        mean[i] += rate * (min(max(cut[i], 0.0), MAX_OUTLIER) * unit - mean[i])
         clean[i] += 1
         if cut[i] > 0:
             span[i], clean[i] = span[i] + clean[i] if span[i] else 1.0, 0.0
         if clean[i] > RECORD:
             span[i] = mean[i] = 0.0
-        faults.cost[i] = mean[i] if clean[i] <= probation * span[i] else 0.0
+        faults.cost[i] = min(mean[i] / unit, MAX_OUTLIER) if clean[i] <= probation * span[i] else 0.0

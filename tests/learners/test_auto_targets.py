@@ -208,3 +208,31 @@ def test_a_portfolio_keeps_about_a_fifth_of_even_rebalancings_wealth_even_throug
         returns = random.normal(0, 0.02, (500, 4))
         returns[200:260, 0] -= 0.2
         assert over_even_rebalancing(returns) > np.log(0.18)
+
+
+def test_a_worse_newcomer_does_not_lead_for_having_had_no_timeouts_yet():
+    time = np.arange(1000)
+    losses = np.c_[1.0 + time % 2, 2.0 - time % 2]
+    losses[time % 100 == 30, 0] = losses[time % 100 == 80, 1] = 1000
+    stream = Stream("auto", actions=["a", "b"])
+    stream.run(losses)
+    stream.send(actions=["a", "b", "c"])
+    assert stream.run(np.c_[losses, 6 + (time % 100 == 55) * 1000]).decisions[500:, 2].mean() < 1 / 3
+
+
+def test_an_absent_forecaster_is_not_blamed_for_the_glitch_of_another():
+    forecasts = np.random.default_rng(0).normal(size=(800, 4)) * [1, 2, 2, 2]
+    forecasts[500, 3], forecasts[500, 0] = 1e6, np.nan
+    weights = Stream("auto").run(forecasts, outcomes=np.zeros(800)).decisions[700]
+    assert weights[0] > 0.5  # Its share of the inverse variances is 2/3 without the fourth.
+    assert weights[3] < 0.01
+
+
+@pytest.mark.parametrize("size", [1e-3, 1e-6])
+def test_a_near_tie_in_the_first_round_does_not_lock_in_an_action(size):
+    regrets = []
+    for seed in range(12):
+        losses = np.random.default_rng(seed).normal(size=(3000, 4)) + [0, 0.3, 0.3, 0.3]
+        losses[0] *= size
+        regrets.append(0.3 * (1 - Stream("auto").run(losses).decisions[:, 0]).sum())
+    assert np.mean(regrets) < 45  # The uniform mix has 675.
