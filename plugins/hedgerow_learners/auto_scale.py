@@ -56,7 +56,7 @@ def rescale(scale: Scale, size: float, truncation: float) -> tuple[float, float]
 
 @compiled
 def record(faults: Faults, cut: Array, unit: float, rounds: float, probation: float) -> None:
-    """Count what a round had cut off each action, in units. Probation lasts `probation` times the span of its faults."""
+    """Count the units that a round had cut off each action. Probation is `probation` times its faults' span."""
     mean, span, clean, rate = faults.cut, faults.span, faults.clean, 1 / min(rounds, MEMORY)
     for i in range(len(cut)):
         mean[i] += rate * (min(max(cut[i], 0.0), MAX_OUTLIER) * unit - mean[i])

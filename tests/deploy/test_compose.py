@@ -149,6 +149,6 @@ def test_the_demo_feed_makes_the_leader_thrash_while_the_others_stay_under_their
 
     regret, bound = by_learner("hedgerow_regret"), by_learner("hedgerow_regret_bound")
     assert regret.pop("ftl") == 0.25 + (rounds - 1) / 2
-    assert set(regret) == {"hedge", "ftrl", "omd"}
+    assert set(regret) == {"auto", "hedge", "ftrl", "omd"}
     for learner in regret:
         assert regret[learner] <= bound[learner] < rounds / 10

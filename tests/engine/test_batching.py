@@ -1,5 +1,6 @@
 """Answers and state are the same, bit for bit, however messages are batched and wherever a restart falls."""
 
+import gc
 import random
 import tracemalloc
 
@@ -107,9 +108,10 @@ def test_streams_that_come_and_go_leave_nothing_behind():
     tracemalloc.start()
     send(engine, *[{"ticket": 1, "actions": ["a", "b"]}, {"reset": True}] * 5000, keys=keys)
     checkpoint(engine)
+    gc.collect()  # Also empties Python's free lists.
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert held < 200_000  # Their rows took 2 MB.
+    assert held < 100_000  # Their rows took 2 MB.
 
 
 def test_a_stream_whose_first_message_fails_in_the_loop_is_not_opened():

@@ -19,6 +19,14 @@ BURSTS_A_SECOND = 10
 PARTITIONERS = ["murmur2_random", "consistent_random"]
 
 
+def stream_name(stream):
+    return f"{_kind(stream)}-{stream}"
+
+
+def _kind(stream):
+    return KINDS[stream // len(PARTITIONERS) % len(KINDS)]
+
+
 def messages(seed):
     """Endless (stream number, message). Ids count up from 0, and one in fifty is to be rejected.
 
@@ -27,8 +35,8 @@ def messages(seed):
     random, results = Random(seed), defaultdict(list)
     for number in count():
         stream = random.randrange(STREAMS)
-        kind = KINDS[stream // len(PARTITIONERS) % len(KINDS)]
-        message = {"stream": f"{kind}-{stream}", "id": number, "time": number}
+        kind = _kind(stream)
+        message = {"stream": stream_name(stream), "id": number, "time": number}
         if random.random() >= 0.02:
             message |= _fields(random, kind, number, results[stream])
         yield stream, message

@@ -35,7 +35,7 @@ def without_fencing():
 def without_restore():
     from hedgerow.engine.engine import Engine
 
-    Engine.restore = lambda *_: None
+    Engine.restore = Engine.restore_tickets = lambda *_: None
 
 
 if __name__ == "__main__":

@@ -12,8 +12,8 @@ from tests.support import wait_until
 class Storm:
     """Each fault leaves two or three workers running or starting."""
 
-    def __init__(self, trial, seed, clients):
-        self.trial, self.random, self.clients = trial, Random(seed), clients
+    def __init__(self, trial, seed, clients, stop_in_commit=True):
+        self.trial, self.random, self.clients, self.stop_in_commit = trial, Random(seed), clients, stop_in_commit
         self.join()
         self.join()
 
@@ -78,8 +78,10 @@ class Storm:
         if len(self.trial.cluster.brokers) > 1:
             broker.kill()
             self.trial.catch_up()  # The others must carry on without it.
+        elif self.stop_in_commit:
+            broker.stop()  # Killed, a lone broker often leaves a transaction hanging: see docs/faults.md.
         else:
-            broker.stop()  # Killed, a lone broker can leave a transaction hanging: see docs/faults.md.
+            self.trial.stop_between_transactions(broker)
         time.sleep(self.random.random() * SESSION_SECONDS)
         broker.start()
 

@@ -13,7 +13,7 @@ def test_while_the_broker_is_down_workers_say_so_and_then_recover_unaided(cluste
             trial.join(client)
         trial.settle()
         (broker,) = cluster.brokers.values()
-        broker.stop()
+        trial.stop_between_transactions(broker)
         try:
             latecomers = [trial.join(client) for client in CLIENT_ID]
             for worker in trial.workers.values():

@@ -1,4 +1,4 @@
-from tests.faults.feed import STREAMS
+from tests.faults.feed import STREAMS, stream_name
 from tests.faults.proxy import Api
 from tests.support import wait_until
 
@@ -8,7 +8,7 @@ def shown(worker):
 
 
 def test_streams_and_their_series_follow_a_partition_there_and_back(trial):
-    everything = sorted(f"stream-{number}" for number in range(STREAMS))
+    everything = sorted(map(stream_name, range(STREAMS)))
     first = trial.workers[trial.join()]
     wait_until(lambda: sorted(shown(first)) == everything)
 

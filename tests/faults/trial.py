@@ -1,5 +1,6 @@
 """Workers under a steady feed, for faults to strike, and then a verdict."""
 
+import time
 from contextlib import ExitStack, suppress
 
 from confluent_kafka import KafkaException
@@ -53,6 +54,13 @@ class Trial:
 
     def leave(self, name):
         assert self.workers.pop(name).stop() == 0
+
+    def stop_between_transactions(self, broker):
+        """A lone broker that ends a transaction as it stops can leave it hanging: see docs/faults.md."""
+        self.proxy.barred.update(self.workers)
+        time.sleep(SESSION_SECONDS + 1)  # Those that are open time out.
+        broker.stop()
+        self.proxy.barred.clear()
 
     def answered(self):
         for name, worker in self.workers.items():

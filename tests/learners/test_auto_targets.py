@@ -232,7 +232,7 @@ def test_an_absent_forecaster_is_not_blamed_for_the_glitch_of_another():
 def test_a_near_tie_in_the_first_round_does_not_lock_in_an_action(size):
     regrets = []
     for seed in range(12):
-        losses = np.random.default_rng(seed).normal(size=(3000, 4)) + [0, 0.3, 0.3, 0.3]
+        losses = np.random.default_rng(seed).normal([0, 0.3, 0.3, 0.3], size=(3000, 4))
         losses[0] *= size
         regrets.append(0.3 * (1 - Stream("auto").run(losses).decisions[:, 0]).sum())
     assert np.mean(regrets) < 45  # The uniform mix has 675.
