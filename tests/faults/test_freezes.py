@@ -1,7 +1,9 @@
 import signal
 
 import psutil
+import pytest
 
+from tests.faults import feed
 from tests.faults.proxy import Api
 from tests.faults.rigged import freezes_on_cue, rigged, without_fencing
 from tests.support import wait_until
@@ -34,6 +36,12 @@ def test_a_worker_frozen_past_its_session_commits_nothing_stale_and_rejoins(tria
     assert trial.verdict() == {}
 
 
-def test_without_fencing_the_checker_sees_the_frozen_worker_answer_twice(trial):
+@pytest.fixture
+def no_tickets(monkeypatch):
+    """A restore would notice tickets that two workers wrote, and the worker would exit before the checker's turn."""
+    monkeypatch.setattr(feed, "KINDS", ["listed", "named"])
+
+
+def test_without_fencing_the_checker_sees_the_frozen_worker_answer_twice(no_tickets, trial):
     thaw_with_stale_answers(trial, without_fencing)
     assert {"answered twice", "rounds out of step", "differs from replay"} <= trial.verdict().keys()
